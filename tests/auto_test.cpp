@@ -1,4 +1,8 @@
 // Every plan that `auto` could choose, on each kind of awkward shape: once small, and once at a size that people use.
+#include <array>
+#include <cmath>
+#include <random>
+
 #include "host/auto/candidates.hpp"
 #include "host/launcher/device.hpp"
 #include "host/launcher/plan.hpp"
@@ -91,6 +95,32 @@ STEP_TEST(AutoRandomLarge, subject.is_auto()) {
   Cases cases;
   for (std::uint64_t seed = 1; seed <= 8; ++seed) cases.push_back(random_case(seed, 2000));
   expect_every_plan_right(subject, cases);
+}
+
+// A price that is not a number would sort anywhere. Nothing is run, so nothing is allocated.
+STEP_TEST(AutoPricesAnyProblem, subject.is_auto()) {
+  std::mt19937_64 random(1);
+  const auto size = [&](int bits) { return static_cast<Index>(random() % (Index{1} << random() % bits)) + 1; };
+  const Device& device = current_device();
+  for (std::uint64_t seed = 1; seed <= 150; ++seed) {
+    Case test{.precision = subject.precision, .m = size(24), .n = size(14), .k = size(24), .batch = size(12)};
+    if (seed % 2 == 0) std::swap(test.m, test.n);
+    const Problem problem = normalized(outline(laid_out(test, std::array{"nn", "nt", "tn", "tt", "nnt"}.at(seed % 5))));
+    const std::vector<PricedPlan> priced = priced_plans(subject.step, problem, device);
+    ASSERT_FALSE(priced.empty()) << describe(test);
+    for (const auto& [plan, microseconds] : priced) {
+      ASSERT_TRUE(std::isfinite(microseconds) && microseconds > 0) << describe(test) << ' ' << describe(plan);
+    }
+  }
+}
+
+// One block, working through a million terms alone, takes a thousand times too long.
+STEP_TEST(AutoSplitsAVeryLongK, subject.is_auto()) {
+  for (const Index side : {1, 4, 16, 40}) {
+    const Case test{.precision = subject.precision, .m = side, .n = side, .k = Index{1} << 20};
+    const Plan plan = choose_plan(subject.step, normalized(outline(laid_out(test, "tn"))), current_device());
+    EXPECT_GE(2 * plan.k_splits * plan.cluster_splits, current_device().multiprocessors / 2) << describe(plan);
+  }
 }
 
 // Twins that differ only in whether their rows start on cache lines. Nothing is run, so nothing is allocated.

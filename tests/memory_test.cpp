@@ -27,11 +27,18 @@ STEP_TEST(WorkspaceTooSmall, repacks(subject)) {
 }
 
 STEP_TEST(SplitWorkspace, subject.step.name.starts_with("split_")) {
-  for (const Index side : {256, 255}) {
-    const Problem problem = shared_trial(suited_to(subject, {.m = side, .n = side, .k = side})).problem();
-    const auto operand_bytes = static_cast<std::size_t>(2 * side * side) * sizeof(float);
-    EXPECT_LE(workspace_bytes(subject.step, problem), operand_bytes * 3 / 2) << side;
+  for (const Case& test :
+       Cases{{.m = 256, .n = 256, .k = 256}, {.m = 255, .n = 255, .k = 255}, {.m = 8, .n = 515, .k = 512}}) {
+    const auto operand_bytes = static_cast<std::size_t>((test.m + test.n) * test.k) * sizeof(float);
+    EXPECT_LE(workspace_bytes(subject.step, shared_trial(suited_to(subject, test)).problem()), operand_bytes * 3 / 2)
+        << describe(test);
   }
+}
+
+// TF32 wgmma cannot read a column-major A, but the kernel turns it without a copy.
+STEP_TEST(Tf32NeedsNoCopyOfA, subject.step.name == "wgmma_persistent" && subject.precision == Precision::tf32) {
+  const Case test = suited_to(subject, laid_out({.m = 256, .n = 256, .k = 256}, "tt"));
+  EXPECT_EQ(workspace_bytes(subject.step, shared_trial(test).problem()), 0U);
 }
 
 // The matrices of A overlap, so they take a few megabytes, and their aligned copies half a terabyte or more.

@@ -36,6 +36,24 @@ STEP_TEST(EveryKernelInWholePacks,
   expect_every_plan_right(subject, in_all_layouts({{.m = 24, .n = 40, .k = 88, .bare_inputs = true}}));
 }
 
+// Even sizes are not repacked for a kernel that reads pairs.
+STEP_TEST(EveryKernelInPairs, subject.step.name == "mma_sync") {
+  expect_every_plan_right(subject,
+                          in_all_layouts({{.m = 26, .n = 42, .k = 70, .a = {.offset = 2}, .bare_inputs = true}}));
+}
+
+// `auto` swaps the operands where that makes tiles fit, and a kernel then meets a column-major D.
+STEP_TEST(EveryKernelSwapped, subject.step.name == "wgmma_persistent") {
+  const auto swapped = [](const Step& step, const Problem& problem) {
+    std::vector<Plan> plans = candidate_plans(step, problem);
+    for (Plan& plan : plans) plan.swapped = true;
+    return plans;
+  };
+  expect_right(subject,
+               {aligned({.m = 267, .n = 152, .k = 24, .alpha = 2}), aligned({.m = 21, .n = 24, .k = 8, .batch = 9})},
+               {.plans = swapped, .worth_the_time = true});
+}
+
 // Those of its kernels that no other step has; `deep` needs the two small sides.
 STEP_TEST(EveryKernelOfAuto, subject.is_auto()) {
   const auto its_own = [](const Step& step, const Problem& problem) {

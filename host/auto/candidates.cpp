@@ -9,6 +9,7 @@
 #include "host/launcher/launcher.hpp"
 #include "host/launcher/plan.hpp"
 #include "kernels/special/kernels.hpp"
+#include "kernels/special/slab.hpp"
 #include "kernels/special/support.hpp"
 
 namespace gemmsteps {
@@ -40,16 +41,23 @@ constexpr std::array<Source, 12> kSources{{
     {Family::split_fp16x3, "split_fp16x3", kernels_of<split_fp16x3_step>},
     {Family::skinny_split, "skinny_split", skinny_split_kernels},
     {Family::mma_sync, "mma_sync", kernels_of<mma_sync_step>},
-    {Family::unaligned_wmma, "unaligned_wmma", unaligned_wmma_kernels},
     {Family::pipelined, "pipelined", kernels_of<pipelined_step>},
     {Family::gemv_split, "gemv_split", kernels_of<gemv_split_step>},
     {Family::patch_per_thread, "patch_per_thread", patch_per_thread_kernels},
     {Family::patch_per_warp, "patch_per_warp", patch_per_warp_kernels},
     {Family::deep, "deep", deep_kernels},
+    {Family::slab_mma, "slab_mma", slab_mma_kernels},
 }};
 
 Family family_of(const Kernel& kernel) {
   return std::ranges::find_if(kSources, [&](const Source& s) { return kernel.label.starts_with(s.name); })->family;
+}
+
+// Beyond this, reading a little of each line at a time wastes memory's bandwidth.
+constexpr Index kLongestPatchK = 128;
+
+bool fits_one_grid(const Problem& problem) {
+  return 2 * ceil_div(problem.m(), 4) * ceil_div(problem.n(), 4) * problem.batch < Index{1} << 31;
 }
 
 bool serves(Family family, const Kernel& kernel, const Problem& problem, const Device& device) {
@@ -57,15 +65,18 @@ bool serves(Family family, const Kernel& kernel, const Problem& problem, const D
   if (traits.needs.wgmma && problem.k() > kLongestTmaK) return false;
   if (problem.k() < traits.needs.shortest_k) return false;
   switch (family) {
-    case Family::mma_sync:  // on 16-bit types, wgmma is always faster
-      return !device.has_wgmma || size_of(problem.a.type) > 2 || problem.k() > kLongestTmaK;
+    case Family::mma_sync:  // on aligned 16-bit operands, wgmma is always faster
+      return traits.needs.alignment < kVectorBytes || !device.has_wgmma || size_of(problem.a.type) > 2 ||
+             problem.k() > kLongestTmaK;
     case Family::pipelined:
       return size_of(problem.a.type) > 2 || (device.code_arch < 80 && kernel.precision == Precision::bf16);
     case Family::gemv_split:
       return problem.n() == 1;
     case Family::patch_per_thread:
     case Family::patch_per_warp:
-      return 2 * ceil_div(problem.m(), 4) * ceil_div(problem.n(), 4) * problem.batch < Index{1} << 31;
+      return problem.k() <= kLongestPatchK && fits_one_grid(problem);
+    case Family::slab_mma:
+      return fits_one_grid(problem);
     case Family::deep:
       return problem.m() <= traits.tiles.block.m && problem.n() <= traits.tiles.block.n;
     default:
@@ -73,15 +84,20 @@ bool serves(Family family, const Kernel& kernel, const Problem& problem, const D
   }
 }
 
-// Splits of K that fill the chip about once, twice or four times over, and no range less than two stages deep.
+Index blocks_of(Family family, const Tiles& tiles, const Problem& problem, const Device& device) {
+  if (family == Family::slab_mma) return slab_shape(problem, tiles.warp, {1, problem.k()}, device).blocks;
+  return ceil_div(problem.m(), tiles.block.m * tiles.cluster) * tiles.cluster * ceil_div(problem.n(), tiles.block.n) *
+         problem.batch;
+}
+
+// Splits of K that fill the chip from half to four times over, and no range less than two stages deep.
 void add_splits(Family family, Plan plan, const Problem& problem, const Device& device, std::vector<Plan>& plans) {
   const Tiles& tiles = plan.kernel->traits.tiles;
   if (family == Family::gemv_split) plan.k_splits = gemv_splits(problem.a, problem.batch, device);
   plans.push_back(plan);
   if (family == Family::gemv_split || !plan.kernel->traits.splits_k) return;
 
-  const Index blocks = ceil_div(problem.m(), tiles.block.m * tiles.cluster) * tiles.cluster *
-                       ceil_div(problem.n(), tiles.block.n) * problem.batch;
+  const Index blocks = blocks_of(family, tiles, problem, device);
   const Index most = problem.k() / (2 * tiles.block.k);
   const Index room = Index{device.multiprocessors};
   if (family == Family::skinny_wgmma || family == Family::skinny_split) {
@@ -90,11 +106,20 @@ void add_splits(Family family, Plan plan, const Problem& problem, const Device& 
     }
   }
   Index last = 1;
-  for (const Index fill : {room / 2, room, 2 * room, 3 * room, 4 * room, 6 * room, 8 * room}) {
+  for (const Index fill : {room / 2, room, 2 * room, 3 * room, 4 * room}) {
     const Index splits = std::min(fill / blocks, most);
     if (splits > last) plans.push_back({plan.kernel, plan.swapped, static_cast<int>(splits)});
     last = std::max(last, splits);
   }
+}
+
+// A second kernel costs the host a launch and an allocation, so one kernel is preferred when it is nearly as fast.
+double host_microseconds(const Plan& plan, const Problem& problem) {
+  constexpr double kPreference = 0.25;
+  const Needs& needs = plan.kernel->traits.needs;
+  return plan.k_splits == 1 && !needs.takes_any_b && needs.met_by_a(problem.a) && needs.met_by_b(problem.b)
+             ? 0
+             : kPreference;
 }
 
 // A card that does not tell its rates is taken to be an ordinary one.
@@ -140,8 +165,10 @@ std::vector<PricedPlan> priced_plans(const Step& step, const Problem& problem, c
       if (!serves(family, kernel, oriented, device)) continue;
       plans.clear();
       add_splits(family, {&kernel, swapped}, oriented, device, plans);
-      for (const Plan& plan : plans)
-        priced.push_back({plan, predict_microseconds(family, plan, oriented, device, peaks)});
+      for (const Plan& plan : plans) {
+        const double on_gpu = predict_microseconds(family, plan, oriented, device, peaks);
+        priced.push_back({plan, on_gpu + host_microseconds(plan, oriented)});
+      }
     }
   }
   std::ranges::stable_sort(priced, {}, &PricedPlan::microseconds);

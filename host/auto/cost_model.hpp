@@ -16,12 +16,12 @@ enum class Family : std::uint8_t {
   split_fp16x3,
   skinny_split,
   mma_sync,
-  unaligned_wmma,
   pipelined,
   gemv_split,
   patch_per_thread,
   patch_per_warp,
   deep,
+  slab_mma,
 };
 
 // `problem` is already swapped if the plan says so.

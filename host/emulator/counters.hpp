@@ -17,7 +17,6 @@
 
 namespace gemmsteps::emulator {
 
-constexpr int kSectorBytes = 32;
 constexpr int kBanks = 32;
 constexpr int kBankBytes = 4;
 

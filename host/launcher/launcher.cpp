@@ -14,43 +14,34 @@ namespace {
 constexpr Index kGridLimit = 65535;               // blocks along y or z
 constexpr Index kFlatGridLimit = Index{1} << 30;  // rows, columns or matrices that 32-bit indices can count
 
-// Scratch memory shaped like `operand`, in the form that the kernel needs.
-View repacked_like(const ConstView& operand, const Needs& needs, std::optional<Layout> layout, Index batch,
-                   Workspace& workspace) {
-  View copy{.type = operand.type,
-            .rows = round_up(operand.rows, needs.size_multiple),
-            .cols = round_up(operand.cols, needs.size_multiple),
-            .layout = layout.value_or(operand.layout)};
-  const Index size = size_of(operand.type);
-  // TMA pays double for a line that straddles two, which is worth more padding than other kernels need.
-  copy.ld = scratch_ld(line_length(copy), size, needs.wgmma ? 256 : 1024);
-  const Index elements = copy.ld * line_count(copy);
-  const bool shared = operand.batch_stride == 0;
-  copy.batch_stride = shared ? 0 : elements;
-  copy.data = workspace.take(static_cast<std::size_t>(elements * (shared ? 1 : batch) * size));
-  return copy;
-}
-
-void meet_needs(Problem& problem, const Needs& needs, Context& context) {
+// Returns whether that took a kernel.
+bool meet_needs(Problem& problem, const Needs& needs, Context& context) {
   std::array<Copy, 2> copies;
   std::size_t count = 0;
   const auto replace = [&](ConstView& operand, std::optional<Layout> layout) {
-    const View copy = repacked_like(operand, needs, layout, problem.batch, context.workspace);
-    copies.at(count++) = {.from = operand, .to = copy, .batch = copy.batch_stride == 0 ? 1 : problem.batch};
+    View copy = repacked_form(operand, needs, layout);
+    const Index batch = copy.batch_stride == 0 ? 1 : problem.batch;
+    copy.data =
+        context.workspace.take(static_cast<std::size_t>(copy.ld * line_count(copy) * batch * size_of(copy.type)));
+    copies.at(count++) = {.from = operand, .to = copy, .batch = batch};
     operand = copy;
   };
   if (!needs.met_by_a(problem.a)) replace(problem.a, needs.a_layout);
   if (!needs.met_by_b(problem.b)) replace(problem.b, needs.b_layout);
   if (count > 0) repack(std::span(copies).first(count), context);
+  return count > 0;
 }
 
 void run_slice(const Plan& plan, Problem problem, Context& context) {
   const Traits& traits = plan.kernel->traits;
-  meet_needs(problem, traits.needs, context);
+  const bool repacked = meet_needs(problem, traits.needs, context);
   context.cluster_splits = plan.cluster_splits;
   context.split = split_k(problem.k(), plan.k_splits, std::max(traits.tiles.block.k, 1));
+  context.has_passes = repacked || context.split.count > 1;
   if (context.split.count == 1) return plan.kernel->run(problem, context);
-  const Problem partial = partial_sums_of(problem, context);
+  Problem partial = partial_form(problem, context.split);
+  partial.c.data = partial.d.data = context.workspace.take(
+      static_cast<std::size_t>(partial.batch * partial.d.batch_stride * size_of(partial.d.type)));
   plan.kernel->run(partial, context);
   add_partial_sums(partial.d, context.split.count, problem, context);
 }

@@ -51,6 +51,7 @@ double Peaks::tensor_cores(Precision precision, int products) const {
 double Peaks::of(const Kernel& kernel) const {
   if (kernel.traits.units == Units::cpu) return 0;
   if (kernel.traits.units == Units::cuda_cores) return cuda_cores(kernel.precision);
+  if (kernel.traits.units == Units::fp64_tensor_cores) return tensor_cores(Precision::f64);
   return tensor_cores(kernel.precision, kernel.traits.products);
 }
 

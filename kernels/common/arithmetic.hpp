@@ -13,6 +13,7 @@ namespace gemmsteps {
 constexpr int kWarpSize = 32;
 constexpr unsigned kAllLanes = 0xffffffffU;
 constexpr int kVectorBytes = 16;  // the widest access that one thread can make
+constexpr int kCacheLineBytes = 128, kSectorBytes = 32;
 
 // An index in two parts: one that depends on the thread, and a step that the compiler knows.
 // Kept apart, the step ends up as a constant in the instruction instead of in a register of its own.

@@ -46,6 +46,7 @@ struct Context {
   bool measuring = false;  // only the workspace is being counted: nothing may be launched
   KSplit split;
   int cluster_splits = 1;
+  bool has_passes = false;  // the launcher runs a kernel of its own before or after the step's
 };
 
 }  // namespace gemmsteps

@@ -23,19 +23,27 @@ union DeferredStaging {
 
 template <class T>
 struct DeferredOutput {
-  enum class Route : std::uint8_t { at_once, by_tma, by_lanes };
+  enum class Route : std::uint8_t { at_once, by_tma, by_tma_turned, by_lanes };
 
   TensorMap map;
   Output<T> d;
   Route route;
 
   static DeferredOutput to(const Output<T>& d, const Context& context) {
-    if (d.holds_sums() || d.beta != 0 || d.d_strides.col != 1) return {{}, d, Route::at_once};
-    // TMA writes whole packs, even where a row ends inside one.
-    if (d.alignment < kVector<half> || d.cols % kVector<half> != 0) return {{}, d, Route::by_lanes};
-    const Matrix<half, Layout::row_major> rows{reinterpret_cast<half*>(d.d), d.rows, d.cols, d.d_strides.row,
-                                               d.d_strides.batch};
-    return {Chunk::map(rows, d.batch, context), d, Route::by_tma};
+    if (d.holds_sums() || d.beta != 0) return {{}, d, Route::at_once};
+    const bool turned = d.d_strides.col != 1;
+    const Output<T> by_lines = turned ? d.transposed() : d;
+    // TMA writes whole packs, even where a line ends inside one.
+    if (by_lines.alignment < kVector<half> || by_lines.cols % kVector<half> != 0) {
+      return {{}, d, turned ? Route::at_once : Route::by_lanes};
+    }
+    const Matrix<half, Layout::row_major> lines{reinterpret_cast<half*>(d.d), by_lines.rows, by_lines.cols,
+                                                by_lines.d_strides.row, d.d_strides.batch};
+    return {Chunk::map(lines, d.batch, context), d, turned ? Route::by_tma_turned : Route::by_tma};
+  }
+
+  __device__ __forceinline__ void prefetch() const {
+    if (route == Route::by_tma || route == Route::by_tma_turned) ptx::prefetch_map(map.map);
   }
 };
 
@@ -47,8 +55,8 @@ class DeferredStrip {
   static constexpr int kChunks = ceil_div(N, kChunkCols), kPack = kVector<half>;
 
  public:
-  __device__ __forceinline__ DeferredStrip(const DeferredOutput<T>& output, DeferredStaging<T>& staging)
-      : output_(output), staging_(staging) {}
+  __device__ __forceinline__ DeferredStrip(const DeferredOutput<T>& output, DeferredStaging<T>* staging, int warp)
+      : output_(output), staging_(staging[warp]), warp_(warp) {}
 
   __device__ __forceinline__ void take(int part, int row, int col, const float (&sums)[N / 2]) {
     store_all();
@@ -59,7 +67,9 @@ class DeferredStrip {
         for (int i = 0; i < N / 4; ++i) pairs_[i] = narrow_pair<T>(alpha * sums[2 * i], alpha * sums[2 * i + 1]);
         corner_ = {col, row, part};
         stored_ = 0;
-        chunks_ = row < output_.d.rows ? ceil_div(count_below(output_.d.cols, col, N), kChunkCols) : 0;
+        chunks_ = row - (output_.route == Route::by_tma_turned ? warp_ % 4 * kStripRows : 0) < output_.d.rows
+                      ? ceil_div(count_below(output_.d.cols, col, N), kChunkCols)
+                      : 0;
         return;
       }
     }
@@ -73,6 +83,8 @@ class DeferredStrip {
     const int col = corner_.position + first_col(stored_);
     if (output_.route == Route::by_tma) {
       store_by_tma(ptx::lane(), col);
+    } else if (output_.route == Route::by_tma_turned) {
+      store_turned(ptx::lane(), col);
     } else {
       store_by_lanes(ptx::lane(), col);
     }
@@ -119,6 +131,23 @@ class DeferredStrip {
     ptx::fence_async_proxy();
     __syncwarp();
     if (lane == 0) ptx::store_box(output_.map.map, {col, corner_.line, corner_.matrix}, &chunk);
+  }
+
+  // For a column-major D. One warp's strip is only 32 bytes of each column, so the four of a warpgroup trade:
+  // each sends off 16 columns of all their 64 rows.
+  __device__ __forceinline__ void store_turned(int lane, int col) {
+    const int place = warp_ % 4;
+    DeferredStaging<T>* group = &staging_ - place;
+    stage([&](int at, const std::uint32_t(&pairs)[4]) {
+      Chunk& chunk = group[at / kStripRows].chunks[turn_];
+      ptx::store_matrices<true>(&chunk.at({lane / 16 * 8 + lane % 8, 0}, {place * kStripRows + (lane & 8), 0}), pairs);
+    });
+    ptx::fence_async_proxy();
+    if (lane == 0) ptx::wait_for_stores<0>();  // frees the other chunks for the next turn
+    ptx::sync_warpgroup(warp_ / 4);
+    const ptx::BoxOrigin origin{corner_.line - place * kStripRows, col + place * kStripRows, corner_.matrix};
+    if (lane == 0) ptx::store_box(output_.map.map, origin, &staging_.chunks[turn_]);
+    turn_ ^= 1;
   }
 
   // Each row is staged as far from a 16-byte boundary as it is in D, so all but its ends move as aligned packs.
@@ -172,6 +201,7 @@ class DeferredStrip {
 
   const DeferredOutput<T>& output_;
   DeferredStaging<T>& staging_;
+  int warp_;
   std::uint32_t pairs_[N / 4] = {};
   ptx::BoxOrigin corner_{};
   int stored_ = 0, chunks_ = 0;

@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -19,6 +20,9 @@ struct Geometry {
   int cluster = 1;  // blocks along x
   // The kernel calls ptx::wait_for_earlier_kernels before it touches global memory, so it may start early.
   bool starts_early = false;
+  // Blocks that start early crowd onto the multiprocessors that come free first. If `spreads`, each takes so much
+  // shared memory that only its fair share fit on one.
+  bool spreads = false;
 };
 
 inline dim3 grid_of(Index x, Index y = 1, Index z = 1) {
@@ -37,11 +41,11 @@ Geometry block_per_tile(const D& d, int shared_bytes = 0) {
 }
 
 inline Geometry starting_early(Geometry geometry) {
-  geometry.starts_early = true;
+  geometry.starts_early = geometry.spreads = true;
   return geometry;
 }
 
-// More than 48 KiB of shared memory must be asked for, once per kernel and card. A kernel always wants the same.
+// More than 48 KiB of shared memory must be asked for, once per kernel and card. A kernel always asks for the same.
 template <auto Function>
 void allow_shared_memory(const Device& device, int bytes) {
   static std::atomic<std::uint64_t> asked{0};
@@ -76,8 +80,17 @@ void launch_on(cudaStream_t stream, const Geometry& geometry, const Args&... arg
 template <auto Function, class... Args>
 void launch(Context& context, Geometry geometry, const Args&... args) {
   if (context.measuring) return;
-  if (geometry.shared_bytes > 48 * 1024) allow_shared_memory<Function>(context.device, geometry.shared_bytes);
+  // What kernels that start early take varies from launch to launch. They have no static shared memory beside it.
+  const int most_shared_bytes = geometry.starts_early ? context.device.shared_bytes : geometry.shared_bytes;
   if (context.device.code_arch < 90) geometry.starts_early = false;
+  if (geometry.starts_early && geometry.spreads) {
+    const Index blocks = Index{geometry.grid.x} * geometry.grid.y * geometry.grid.z;
+    const int room = geometry.cluster == 1 ? context.device.multiprocessors
+                                           : context.device.clusters.at(geometry.cluster) * geometry.cluster;
+    const Index one_too_many = ceil_div(blocks, room) + 1;
+    geometry.shared_bytes = std::max<int>(geometry.shared_bytes, context.device.shared_bytes / one_too_many);
+  }
+  if (geometry.shared_bytes > 48 * 1024) allow_shared_memory<Function>(context.device, most_shared_bytes);
   launch_on<Function>(context.stream, geometry, args...);
 }
 

@@ -117,33 +117,51 @@ struct Output {
   template <class Out, int Access, int N, int Packs>
   __device__ __forceinline__ void store_as(Position first, Position step, int count, int width,
                                            const Pack<Sum<T>, N> (&sums)[Packs]) const {
-    constexpr int kPerPack = N / Access;
-    const auto for_each_access = [&](auto* base, const Strides& strides, const auto& function) {
-      const Index col_stride = Access == 1 ? strides.col : 1;
-      base += first.row * strides.row + first.col * col_stride;
-#pragma unroll
-      for (int i = 0; i < Packs; ++i, base += step.row * strides.row + step.col * col_stride) {
-#pragma unroll
-        for (int j = 0; j < kPerPack; ++j) {
-          if (i < count && j < width) function(base + j * col_stride, i * kPerPack + j);
-        }
-      }
-    };
+    const auto results = finish<Out, Access>(first, step, count, sums, width);
+    for_each_access<Access, N, Packs>(reinterpret_cast<Out*>(d), d_strides, first, step, count, width,
+                                      [&](Out* to, int i) { store_global_pack(to, results.packs[i]); });
+  }
 
-    Pack<Sum<T>, Access> results[Packs * kPerPack];
+  template <class Out, int Access, int Count>
+  struct Finished {
+    Pack<Out, Access> packs[Count];
+  };
+
+  // What `store_as` writes.
+  template <class Out, int Access = 1, int N, int Packs>
+  __device__ __forceinline__ auto finish(Position first, Position step, int count, const Pack<Sum<T>, N> (&sums)[Packs],
+                                         int width = N) const {
+    constexpr int kAccesses = Packs * N / Access;
+    Pack<Sum<T>, Access> results[kAccesses];
 #pragma unroll
     for (int i = 0; i < Packs * N; ++i) results[i / Access][i % Access] = alpha * sums[i / N][i % N];
     if (beta != 0) {  // otherwise C is not read, and may hold anything
-      Pack<Out, Access> old[Packs * kPerPack] = {};
-      for_each_access(reinterpret_cast<const Out*>(c), c_strides,
-                      [&](const Out* from, int i) { old[i] = load_pack<Access>(from); });
+      Pack<Out, Access> old[kAccesses] = {};
+      for_each_access<Access, N, Packs>(reinterpret_cast<const Out*>(c), c_strides, first, step, count, width,
+                                        [&](const Out* from, int i) { old[i] = load_pack<Access>(from); });
 #pragma unroll
       for (int i = 0; i < Packs * N; ++i) results[i / Access][i % Access] += beta * widen(old[i / Access][i % Access]);
     }
-    Pack<Out, Access> rounded[Packs * kPerPack];
+    Finished<Out, Access, kAccesses> rounded;
 #pragma unroll
-    for (int i = 0; i < Packs * kPerPack; ++i) rounded[i] = narrow_pack<Out>(results[i]);
-    for_each_access(reinterpret_cast<Out*>(d), d_strides, [&](Out* to, int i) { store_global_pack(to, rounded[i]); });
+    for (int i = 0; i < kAccesses; ++i) rounded.packs[i] = narrow_pack<Out>(results[i]);
+    return rounded;
+  }
+
+  template <int Access, int N, int Packs, class Element, class Function>
+  static __device__ __forceinline__ void for_each_access(Element* base, const Strides& strides, Position first,
+                                                         Position step, int count, int width,
+                                                         const Function& function) {
+    constexpr int kPerPack = N / Access;
+    const Index col_stride = Access == 1 ? strides.col : 1;
+    base += first.row * strides.row + first.col * col_stride;
+#pragma unroll
+    for (int i = 0; i < Packs; ++i, base += step.row * strides.row + step.col * col_stride) {
+#pragma unroll
+      for (int j = 0; j < kPerPack; ++j) {
+        if (i < count && j < width) function(base + j * col_stride, i * kPerPack + j);
+      }
+    }
   }
 };
 

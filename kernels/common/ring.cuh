@@ -29,9 +29,9 @@ struct Ring {
   // For the whole block. Where blocks share tiles, a stage is empty only when the warps of all of them have left it.
   // None of this set-up touches the operands, so it overlaps the kernel before. `fill` waits for that to end,
   // and consumers must too.
-  __device__ __forceinline__ void start(int consumer_warps, int sharers, bool is_producer, const TensorMaps& maps) {
-    ptx::let_next_kernel_start();
-    if (is_producer) maps.prefetch();
+  template <class Maps>
+  __device__ __forceinline__ void start(int consumer_warps, int sharers, const Maps& maps) {
+    if (threadIdx.x == kWarpSize) maps.prefetch();
     if (threadIdx.x < Stages) {
       ptx::init_barrier(full[threadIdx.x], 1);
       ptx::init_barrier(empty[threadIdx.x], consumer_warps * sharers);
@@ -52,6 +52,18 @@ struct Ring {
     }
   }
 
+  // The same for a block's only tile. The next kernel is let in shortly before the end: it then prefetches
+  // just when memory would fall idle, and finds the blocks of this one spread evenly.
+  template <class Load>
+  __device__ __forceinline__ void fill_once(int count, const Load& load) {
+    constexpr int kStagesLeft = 4;
+    Cursor cursor;
+    fill(cursor, count, [&](Stage& stage, ptx::Barrier& barrier, int i) {
+      load(stage, barrier, i);
+      if (count - i <= kStagesLeft) ptx::let_next_kernel_start();
+    });
+  }
+
   // For the producer thread, at the end: a block must not exit while another may still arrive at its barriers.
   __device__ __forceinline__ void drain(Cursor& cursor, int sharers) {
     if (sharers > 1) fill(cursor, Stages, [](Stage&, ptx::Barrier&, int) {});
@@ -63,13 +75,10 @@ struct Ring {
   }
 
   // For a consumer warp that has finished with a stage.
-  __device__ __forceinline__ void release(int index, int sharers = 1) {
+  __device__ __forceinline__ void release(int index, int sharers = 1, bool wanted = true) {
     const int lane = threadIdx.x % kWarpSize;
-    if (sharers == 1) {
-      if (lane == 0) ptx::arrive(empty[index]);
-    } else if (lane < sharers) {
-      ptx::arrive_in_block(empty[index], lane);
-    }
+    ptx::arrive_if(wanted && sharers == 1 && lane == 0, empty[index]);
+    ptx::arrive_in_block_if(wanted && sharers > 1 && lane < 2, empty[index], lane % 2);
   }
 
   // For a consumer warpgroup: sums = the product of the next `count` stages, at least one.
@@ -82,7 +91,7 @@ struct Ring {
     for (int i = 0; i < count; ++i, cursor.advance()) {
       acquire(cursor).multiply(sums, warpgroup, i == 0);
       ptx::wgmma_wait<1>();
-      if (i > 0) release(previous, sharers);
+      release(previous, sharers, i > 0);
       previous = cursor.index;
       meanwhile();
     }

@@ -40,7 +40,7 @@ struct Schedule {
   static unsigned band_rows(const Tiles& tiles, unsigned across) {
     const bool bound_by_l2 =
         tiles.block.m * tiles.block.n <= 128 * 160 && tiles.block.k == 4 * tiles.thread.k && tiles.stages > 4;
-    return bound_by_l2 ? (across <= 16 ? 2 : 4) : 16;
+    return bound_by_l2 ? (across <= 32 ? 2 : 4) : 16;
   }
 
   // The fewest blocks that need no more rounds than all that fit would.
@@ -63,6 +63,8 @@ struct Schedule {
         .depth = tile.k};
   }
 
+  __device__ __forceinline__ Work first() const { return work(blockIdx.x >> (cluster - 1)); }
+
   template <class Function>
   __device__ __forceinline__ void for_each(const Function& function) const {
     const int shift = cluster - 1;  // a cluster is one block or two
@@ -77,11 +79,11 @@ template <class Tiling, class Stages, class Load, class Consume>
 __device__ __forceinline__ void run_persistent(const TensorMaps& maps, const Schedule& schedule, Stages& ring,
                                                const Load& load, const Consume& consume) {
   static_assert(Tiling::kWarpgroups == 2, "the registers are shared out for two consumer warpgroups");
-  const bool loads = threadIdx.x == Tiling::kWarps * kWarpSize;
-  ring.start(Tiling::kWarps, schedule.cluster, loads, maps);
+  ptx::let_next_kernel_start();
+  ring.start(Tiling::kWarps, schedule.cluster, maps);
   if (warp_index() >= Tiling::kWarps) {
     ptx::shrink_registers<kProducerRegisters>();
-    if (!loads) return;
+    if (warp_index() != Tiling::kWarps || !ptx::elect_one()) return;
     typename Stages::Cursor cursor;
     schedule.for_each([&](const Work& work) {
       ring.fill(cursor, work.stages, [&](auto& stage, ptx::Barrier& full, int i) { load(stage, work.stage(i), full); });

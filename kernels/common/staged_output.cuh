@@ -2,6 +2,8 @@
 // through a little shared memory, 16 rows at a time, and writes whole runs of D whatever its layout and alignment.
 #pragma once
 
+#include <numeric>
+
 #include "kernels/common/output.cuh"
 #include "kernels/ptx/lane.cuh"
 
@@ -91,7 +93,7 @@ __device__ __forceinline__ void store_whole_strip(const Output<T>& d, Index lane
 template <class T, int Sums>
 __device__ __forceinline__ void store_strip(const Output<T>& d, Index row, Index col, const Sum<T> (&sums)[Sums],
                                             Staging<T>& staging, int lane_row = ptx::lane() / 4) {
-  constexpr int kCols = 2 * Sums < Staging<T>::kCols ? 2 * Sums : Staging<T>::kCols;
+  constexpr int kCols = std::gcd(2 * Sums, Staging<T>::kCols);
   const int lane_col = ptx::lane() % 4 * 2;
   if (row >= d.rows) return;
   if (is_plain(d, row, col, kStripRows, 2 * Sums)) {

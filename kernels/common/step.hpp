@@ -17,7 +17,7 @@ namespace gemmsteps {
 enum class Op : std::uint8_t { gemm, gemv, baseline };
 
 // The hardware that does the arithmetic, which sets the speed limit. `cpu` kernels take host memory.
-enum class Units : std::uint8_t { cuda_cores, tensor_cores, cpu };
+enum class Units : std::uint8_t { cuda_cores, tensor_cores, fp64_tensor_cores, cpu };
 
 struct Tile {
   int m = 0;
@@ -41,7 +41,7 @@ struct Needs {
   bool wgmma = false;
   int shared_bytes = 0;
   int alignment = 1;         // in bytes, of every row or column of A and B
-  bool whole_packs = false;  // they are read 16 bytes at a time to the end, so a ragged end must be padded with zeros
+  bool whole_packs = false;  // they are read that many at a time to the end, so a ragged end must be padded with zeros
   std::optional<Layout> a_layout;
   std::optional<Layout> b_layout;
   int size_multiple = 1;  // A and B are padded with zeros to multiples of this power of two
@@ -52,7 +52,7 @@ struct Needs {
   [[nodiscard]] bool met_by(const ConstView& operand, std::optional<Layout> layout) const {
     return operand.layout == layout.value_or(operand.layout) && is_aligned(operand, alignment) &&
            operand.ld <= most_ld && ((operand.rows | operand.cols) & (size_multiple - 1)) == 0 &&
-           (!whole_packs || line_length(operand) * size_of(operand.type) % kVectorBytes == 0);
+           (!whole_packs || line_length(operand) * size_of(operand.type) % alignment == 0);
   }
   [[nodiscard]] bool met_by_a(const ConstView& a) const { return met_by(a, a_layout); }
   [[nodiscard]] bool met_by_b(const ConstView& b) const { return takes_any_b || met_by(b, b_layout); }

@@ -13,6 +13,14 @@ struct TensorMap {
   int batched;  // 0 if the whole batch shares one matrix
 };
 
+// TMA takes several times longer to fill a line with zeros than to load it. So the tile at an operand's edge gets a
+// map of its own, with a box no larger than what is inside.
+struct EdgeMap {
+  TensorMap inside;
+  int first;  // where that tile starts, or the operand's end if there is none
+  int bytes;  // that it takes
+};
+
 // A box is `lines` lines of `bytes` (32, 64 or 128), swizzled at that width.
 struct Box {
   int bytes, lines;

@@ -100,9 +100,10 @@ class TileReader {
   int outer_left_;
 };
 
-// How a tile is read. "Turned" is for a K-contiguous operand that shared memory holds with one row per k: a warp then
+// How a tile is read. A word is the least that cp.async moves: an element, or a pair of 16-bit ones.
+// "Turned" is for a K-contiguous operand that shared memory holds with one row per k: a warp then
 // takes 32 bytes from each of several lines, which is whole sectors to global memory and distinct banks to shared.
-enum class Access : std::uint8_t { elements, packs, turned_packs, turned_elements, unaligned_turned };
+enum class Access : std::uint8_t { elements, words, packs, turned_packs, turned_elements, unaligned_turned };
 
 template <class Tiling, int Outer, Access How, class Operand>
 __device__ __forceinline__ auto read_operand(const Operand& operand, Index first) {
@@ -110,7 +111,7 @@ __device__ __forceinline__ auto read_operand(const Operand& operand, Index first
   constexpr bool kTurned = Operand::kRowMajor && How >= Access::turned_packs;
   constexpr bool kInPacks =
       How == Access::packs || How == Access::turned_packs || (How == Access::turned_elements && !kTurned);
-  constexpr int kWidth = kInPacks ? kPack : 1;
+  constexpr int kWidth = kInPacks ? kPack : (How == Access::words ? ceil_div(kPack, 4) : 1);
   constexpr int kLanes = (kTurned ? 2 : 8) * kPack / kWidth;
   return TileReader<Operand, Outer, Tiling::kK, Tiling::kThreads, kWidth, kLanes>(operand, first);
 }

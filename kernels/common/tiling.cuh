@@ -53,7 +53,7 @@ struct LaneTiling : Warps {
   static __device__ int lane_across(int lane) { return lane / 2 % kLanesAcross; }
 };
 
-// Marks a tile shape whose operands are copied element by element, and so need no alignment.
+// Marks a tile shape whose operands are copied in the smallest pieces, and so need next to no alignment.
 template <class Tiling>
 struct Unaligned : Tiling {};
 

@@ -17,6 +17,14 @@ struct Sharers {
   int size = 1, rank = 0;
 };
 
+// Where a tile comes from, all along K.
+struct TileSource {
+  const CUtensorMap* map;
+  int outer, matrix;
+  int bytes;  // the first so many of the tile; the rest is outside the operand
+  Sharers sharers;
+};
+
 template <class T, Layout L, int Outer, int Depth>
 struct alignas(1024) TmaTile {
   using Element = Stored<T>;
@@ -36,21 +44,51 @@ struct alignas(1024) TmaTile {
     return make_tensor_map(operand.view(), batch, box, context);
   }
 
+  // For the last tile of an operand, if that is not whole.
+  static EdgeMap edge_map(const Matrix<T, L>& operand, Index batch, const Context& context) {
+    const int inside = operand.rows % Outer, lines = kAlongK ? inside : kLines;
+    const int panels = kAlongK ? kPanels : ceil_div(inside, kPanelWidth);
+    static_assert(!kAlongK || kPanels == 1, "shorter panels would no longer follow each other");
+    const Box box{kPanelBytes, lines, std::is_same_v<T, tf32>};
+    return {inside == 0 ? TensorMap{} : make_tensor_map(operand.view(), batch, box, context),
+            static_cast<int>(operand.rows - inside), panels * lines * kPanelBytes};
+  }
+
   // One thread starts loading the tile at (outer, k). The barrier gets sizeof *this bytes, however many are inside.
   __device__ __forceinline__ void load(const TensorMap& from, int outer, int k, int matrix, ptx::Barrier& barrier,
                                        Sharers sharers = {}) {
-    const int position = kAlongK ? k : outer, line = kAlongK ? outer : k;
-    const int first = kPanels % 2 == 0 ? 0 : sharers.rank * (kLines / 2);
-#pragma unroll
-    for (int panel = 0; panel < kPanels; ++panel) {
-      Element* to = elements + (panel * kLines + first) * kPanelWidth;
-      const ptx::BoxOrigin origin{position + panel * kPanelWidth, line + first, matrix * from.batched};
-      if (sharers.size == 1) {
-        ptx::load_box(to, from.map, origin, barrier);
-      } else if (kPanels % 2 != 0 || panel % 2 == sharers.rank) {
-        ptx::multicast_box(to, from.map, origin, barrier, 0b11);
-      }
+    load({&from.map, outer, matrix * from.batched, sizeof elements, sharers}, k, barrier);
+  }
+
+  static __device__ __forceinline__ void prefetch(const TensorMap& from, int outer, int k, int matrix,
+                                                  Sharers sharers = {}) {
+    for_each_box(outer, k, matrix * from.batched, sharers,
+                 [&](int, ptx::BoxOrigin origin) { ptx::prefetch_box(from.map, origin); });
+  }
+
+  // Only whole tiles are shared.
+  static __device__ __forceinline__ TileSource source(const TensorMap& whole, const EdgeMap& edge, int outer,
+                                                      int matrix, Sharers sharers = {}) {
+    if (outer < edge.first) return {&whole.map, outer, matrix * whole.batched, sizeof elements, sharers};
+    return {&edge.inside.map, outer, matrix * whole.batched, outer == edge.first ? edge.bytes : 0, {}};
+  }
+
+  // Whether the tile is not shared and takes all its boxes, so that loading it needs no branch.
+  static __device__ __forceinline__ bool is_simple(const TileSource& from) {
+    return from.sharers.size == 1 && from.bytes > (kPanels - 1) * kLines * kPanelBytes;
+  }
+
+  template <bool IsSimple = false>
+  __device__ __forceinline__ void load(const TileSource& from, int k, ptx::Barrier& barrier) {
+    if (!IsSimple && from.sharers.size > 1) {
+      return for_each_box(from.outer, k, from.matrix, from.sharers, [&](int offset, ptx::BoxOrigin origin) {
+        ptx::multicast_box(elements + offset, *from.map, origin, barrier, 0b11);
+      });
     }
+    for_each_box(from.outer, k, from.matrix, {}, [&](int offset, ptx::BoxOrigin origin) {
+      if (IsSimple || offset * static_cast<int>(sizeof(Element)) < from.bytes)
+        ptx::load_box(elements + offset, *from.map, origin, barrier);
+    });
   }
 
   // What tells wgmma where the part from (outer, k) on is, and how to step through it.
@@ -71,6 +109,23 @@ struct alignas(1024) TmaTile {
     const unsigned line = kAlongK ? outer : k, position = kAlongK ? k : outer;
     const unsigned shuffle = line / (128 / kPanelBytes) % (kPanelBytes / kVectorBytes) * kVector<Element>;
     return (position / kPanelWidth * kLines + line) * kPanelWidth + (position % kPanelWidth ^ shuffle);
+  }
+
+ private:
+  // This block's share of the boxes: visit(where it goes, where it comes from).
+  template <class Visit>
+  static __device__ __forceinline__ void for_each_box(int outer, int k, int matrix, Sharers sharers,
+                                                      const Visit& visit) {
+    constexpr bool kByPanels = kPanels % 2 == 0;
+    const int position = kAlongK ? k : outer, line = kAlongK ? outer : k;
+    const int first = kByPanels ? 0 : sharers.rank * (kLines / 2);
+#pragma unroll
+    for (int i = 0; i < kPanels; ++i) {
+      if (kByPanels && sharers.size > 1 && 2 * i >= kPanels) break;
+      const int panel = kByPanels ? i + sharers.rank * (kPanels / 2) : i;
+      visit((panel * kLines + first) * kPanelWidth,
+            ptx::BoxOrigin{position + panel * kPanelWidth, line + first, matrix});
+    }
   }
 };
 

@@ -36,8 +36,7 @@ __device__ __forceinline__ Pack<unsigned> shifted(const Pack<unsigned>& low, con
 
 // One thread's packs at the same position in `Lines` lines, wherever those start. Each is loaded as the two aligned
 // packs that it lies in, and cut out later, so that all the loads are in flight before the first is waited for.
-// The lines must be a multiple of 16 bytes apart if `SameSkip`.
-template <class T, int Lines, bool SameSkip>
+template <class T, int Lines>
 class UnalignedPacks {
  public:
   // Reads `count` elements from each of the first `lines`. No aligned pack is read that holds none of them.
@@ -77,7 +76,7 @@ class UnalignedPacks {
 
  private:
   __device__ int skip(int line) const {
-    return reinterpret_cast<std::uintptr_t>(from_ + (SameSkip ? 0 : line * stride_)) % kVectorBytes;
+    return reinterpret_cast<std::uintptr_t>(from_ + line * stride_) % kVectorBytes;
   }
 
   // At the operand's two ends, an aligned pack could reach outside its allocation.

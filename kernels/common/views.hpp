@@ -48,12 +48,6 @@ constexpr Index line_count(const ConstView& view) { return view.layout == Layout
 constexpr Index row_stride(const ConstView& view) { return view.layout == Layout::row_major ? view.ld : 1; }
 constexpr Index col_stride(const ConstView& view) { return view.layout == Layout::row_major ? 1 : view.ld; }
 
-// The leading dimension of a scratch copy. Lines start on 16 bytes, or on a cache line if over `short_bytes` long.
-constexpr Index scratch_ld(Index length, Index element_bytes, Index short_bytes) {
-  const Index multiple = (length * element_bytes > short_bytes ? 128 : 16) / element_bytes;
-  return (length + multiple - 1) / multiple * multiple;
-}
-
 // Whether every line of every matrix in the batch starts on a multiple of `bytes`, a power of two.
 inline bool is_aligned(const ConstView& view, Index bytes) {
   const auto strides = static_cast<std::uintptr_t>((view.ld | view.batch_stride) * size_of(view.type));

@@ -31,20 +31,22 @@ struct WarpgroupTiling {
   }
 };
 
-// TMA wants 16-byte alignment, and TF32 wgmma wants K contiguous in both operands.
+// TMA wants 16-byte alignment, and TF32 wgmma wants K contiguous in both operands, unless the kernel turns A itself.
 template <class T>
-constexpr Needs wgmma_needs(int shared_bytes) {
+constexpr Needs wgmma_needs(int shared_bytes, bool turns_a = false, bool b_along_k = false) {
   constexpr bool kOnlyAlongK = std::is_same_v<T, tf32>;
   return {.arch = 90,
           .wgmma = true,
           .shared_bytes = shared_bytes,
           .alignment = kVectorBytes,
-          .a_layout = kOnlyAlongK ? Layout::row_major : kAnyLayout,
-          .b_layout = kOnlyAlongK ? Layout::col_major : kAnyLayout};
+          .a_layout = kOnlyAlongK && !turns_a ? Layout::row_major : kAnyLayout,
+          .b_layout = kOnlyAlongK || b_along_k ? Layout::col_major : kAnyLayout};
 }
 
 // The shuffle tells the compiler that the whole warp agrees, so descriptors can stay in uniform registers.
 __device__ __forceinline__ int warp_index() { return __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0); }
+
+constexpr int kPrefetchedStages = 5;
 
 struct TensorMaps {
   TensorMap a, b;
@@ -52,6 +54,16 @@ struct TensorMaps {
   __device__ __forceinline__ void prefetch() const {
     ptx::prefetch_map(a.map);
     ptx::prefetch_map(b.map);
+  }
+};
+
+struct TrimmedMaps : TensorMaps {
+  EdgeMap a_edge, b_edge;
+
+  __device__ __forceinline__ void prefetch() const {
+    TensorMaps::prefetch();
+    if (a_edge.bytes > 0) ptx::prefetch_map(a_edge.inside.map);
+    if (b_edge.bytes > 0) ptx::prefetch_map(b_edge.inside.map);
   }
 };
 
@@ -76,6 +88,8 @@ struct WgmmaStage {
   using ATile = TmaTile<T, LA, Tiling::kM, kK>;
   using BTile = TmaTile<T, kOtherLayout<LB>, Tiling::kN, kK>;
 
+  static constexpr bool kTurnsA = std::is_same_v<T, tf32> && !ATile::kAlongK;
+
   ATile a;
   BTile b;
 
@@ -91,8 +105,50 @@ struct WgmmaStage {
     b.load(maps.b, origin.col, origin.k, origin.matrix, full, b_sharers);
   }
 
+  static TrimmedMaps trimmed_maps(const Matrix<T, LA>& a, const Matrix<T, LB>& b, Index batch, const Context& context,
+                                  int b_sharers = 1) {
+    return {maps(a, b, batch, context, b_sharers), ATile::edge_map(a, batch, context),
+            BTile::edge_map(b.transposed(), batch, context)};
+  }
+
+  // Worked out once for a tile: the producer has only a few dozen instructions to spend on each stage.
+  struct Sources {
+    TileSource a, b;
+
+    __device__ __forceinline__ bool are_simple() const { return ATile::is_simple(a) && BTile::is_simple(b); }
+  };
+  static __device__ __forceinline__ Sources sources(const TrimmedMaps& maps, TileOrigin origin,
+                                                    Sharers b_sharers = {}) {
+    return {ATile::source(maps.a, maps.a_edge, origin.row, origin.matrix),
+            BTile::source(maps.b, maps.b_edge, origin.col, origin.matrix, b_sharers)};
+  }
+
+  // Rows and columns past the edge keep whatever was there. Their sums are never stored.
+  template <bool AreSimple = false>
+  __device__ __forceinline__ void load(const Sources& from, int k, ptx::Barrier& full) {
+    ptx::leave_undefined(a.elements + from.a.bytes / sizeof(Stored<T>), sizeof a - from.a.bytes);
+    ptx::leave_undefined(b.elements + from.b.bytes / sizeof(Stored<T>), sizeof b - from.b.bytes);
+    ptx::arrive_expecting(full, from.a.bytes + from.b.bytes);
+    a.template load<AreSimple>(from.a, k, full);
+    b.template load<AreSimple>(from.b, k, full);
+  }
+
+  // For a thread that waits for the kernel before. That may still be writing the operands, so they cannot be loaded
+  // yet; but their first stages can be brought into L2, where those writes land too. The edge tiles see to it.
+  static __device__ __forceinline__ void prefetch(const TensorMaps& maps, const Work& work, Sharers b_sharers = {}) {
+#pragma unroll 1
+    for (int i = 0; i < work.stages && i < kPrefetchedStages; ++i) {
+      const TileOrigin origin = work.stage(i);
+      if (origin.col == 0) ATile::prefetch(maps.a, origin.row, origin.k, origin.matrix);
+      if (origin.row < Tiling::kM * b_sharers.size)
+        BTile::prefetch(maps.b, origin.col, origin.k, origin.matrix, b_sharers);
+    }
+  }
+
   // Starts one warpgroup's share of the product, as one group. The `first` stage overwrites the sums.
-  __device__ __forceinline__ void multiply(float (&sums)[Tiling::kN / 2], int warpgroup, bool first) const {
+  __device__ __forceinline__ void multiply(float (&sums)[Tiling::kN / 2], int warpgroup, bool first) const
+    requires(!kTurnsA)
+  {
     ptx::wgmma_fence();
 #pragma unroll
     for (int k = 0; k < kK; k += 32 / sizeof(Stored<T>)) {
@@ -100,6 +156,35 @@ struct WgmmaStage {
                                                       b.descriptor(0, k), k > 0 || !first);
     }
     ptx::wgmma_commit();
+  }
+
+  // TF32 wgmma cannot read a column-major A, which therefore passes through registers. It does so in two groups:
+  // one half is loaded while the other is multiplied.
+  __device__ __forceinline__ void multiply(float (&sums)[Tiling::kN / 2], int warpgroup, bool first)
+    requires(kTurnsA)
+  {
+    const int lane = threadIdx.x % kWarpSize,
+              row = warpgroup * kWarpgroupRows + threadIdx.x / kWarpSize % 4 * kStripRows + lane / 4;
+    const bool crossed = lane >= 16;  // these lanes take their two k the other way round, from other banks
+#pragma unroll
+    for (int half = 0; half < kK; half += kK / 2) {
+      std::uint32_t pieces[kK / 16][4];
+      ptx::wgmma_wait<1>();
+#pragma unroll
+      for (int i = 0; i < kK / 8; ++i) {
+        const auto at = [&](bool far) {
+          return __float_as_uint(a.at({row, i % 2 * 8}, {lane % 4 + (far ? 4 : 0), half + i / 2 * 8}));
+        };
+        const std::uint32_t one = at(crossed), other = at(!crossed);
+        pieces[i / 2][i % 2] = crossed ? other : one;
+        pieces[i / 2][i % 2 + 2] = crossed ? one : other;
+      }
+      ptx::wgmma_fence();
+#pragma unroll
+      for (int i = 0; i < kK / 16; ++i)
+        ptx::wgmma<T, false>(sums, pieces[i], b.descriptor(0, half + 8 * i), half + i > 0 || !first);
+      ptx::wgmma_commit();
+    }
   }
 };
 

@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(Tiling::kThreads, kBlocksToFit<T, Tiling, Tili
   constexpr int kK = Tiling::kK, kStages = Tiling::kStages;
   static_assert(kStages >= 2 && kK % 2 == 0, "a pipeline needs two stages or more, of even depth");
   auto& stages = ptx::dynamic_shared<Stage<T, Tiling, LA, LB>[kStages]>();
-  ptx::wait_for_earlier_kernels();
+  ptx::take_turn();
   select_part(blockIdx.z, split, a, b, d);
   const auto [block_row, block_col] = banded_corner<Tiling>();
   constexpr Access kHow = kIsUnaligned<Tiling> ? Access::unaligned_turned : Access::turned_elements;
@@ -106,7 +106,7 @@ Step pipelined_step() {
           .kernels =
               join(tiled_kernels<Pipelined, Wide, float, half, bfloat16>(), tiled_kernels<Pipelined, Square, double>(),
                    tiled_kernels<Pipelined, Narrow, float>(), tiled_kernels<Pipelined, Medium, float>(),
-                   tiled_kernels<Pipelined, Small, float, double>(), tiled_kernels<Pipelined, Thin, float>())};
+                   tiled_kernels<Pipelined, Small, float>(), tiled_kernels<Pipelined, Thin, float>())};
 }
 
 }  // namespace gemmsteps

@@ -118,13 +118,13 @@ template <class T, class Tiling, Layout LA, Layout LB>
 __global__ void __launch_bounds__(Tiling::kThreads, kBlocksToFit<T, Tiling>)
     mma_sync(Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d, KSplit split) {
   auto& shared = ptx::dynamic_shared<Shared<T, Tiling, LA, LB>>();
-  ptx::wait_for_earlier_kernels();
+  ptx::take_turn();
   select_part(blockIdx.z, split, a, b, d);
   const Position corner = banded_corner<Tiling>();
 
   const int warp = threadIdx.x / kWarpSize;
   MmaTile<T, Tiling> tile{.row = Tiling::warp_row(warp), .col = Tiling::warp_col(warp)};
-  run_pipeline<Tiling, kIsUnaligned<Tiling> ? Access::elements : Access::packs>(a, b, corner, shared.stages, tile);
+  run_pipeline<Tiling, kIsUnaligned<Tiling> ? Access::words : Access::packs>(a, b, corner, shared.stages, tile);
 #pragma unroll
   for (int i = 0; i < tile.kStrips; ++i) {
     store_strip(d, corner.row + tile.row + 16 * i, corner.col + tile.col, tile.sums[i], shared.staging[warp]);
@@ -137,8 +137,8 @@ struct MmaSync {
   static constexpr Traits kTraits{.tiles = Tiling::tiles({16, 8, kMmaDepth<T>}),
                                   .needs = {.arch = kTensorArch<T>,
                                             .shared_bytes = kSharedBytes,
-                                            .alignment = kIsUnaligned<Tiling> ? 1 : kVectorBytes,
-                                            .whole_packs = !kIsUnaligned<Tiling>},
+                                            .alignment = kIsUnaligned<Tiling> ? 4 : kVectorBytes,
+                                            .whole_packs = true},
                                   .units = Units::tensor_cores,
                                   .splits_k = true};
 
@@ -162,7 +162,10 @@ Step mma_sync_step() {
                           tiled_kernels<MmaSync, WarpTiling<128, 128, 16, 64, 32, 3>, double>(),
                           tiled_kernels<MmaSync, WarpTiling<128, 64, 16, 64, 32, 4>, double>(),
                           tiled_kernels<MmaSync, WarpTiling<64, 64, 16, 32, 32, 4>, double>(),
+                          tiled_kernels<MmaSync, WarpTiling<64, 32, 16, 32, 16, 5>, double>(),
+                          tiled_kernels<MmaSync, WarpTiling<32, 32, 32, 16, 16, 4>, double>(),
                           tiled_kernels<MmaSync, WarpTiling<64, 16, 16, 16, 16, 6>, double>(),
+                          tiled_kernels<MmaSync, Unaligned<WarpTiling<64, 64, 64, 32, 32, 3>>, half, bfloat16>(),
                           tiled_kernels<MmaSync, Unaligned<WarpTiling<64, 64, 32, 32, 32, 3>>, tf32>(),
                           tiled_kernels<MmaSync, Unaligned<WarpTiling<64, 64, 16, 32, 32, 4>>, double>(),
                           tiled_kernels<MmaSync, Unaligned<WarpTiling<64, 32, 16, 16, 32, 5>>, double>())};

@@ -47,7 +47,7 @@ struct SplitBf16x6 {
   template <Layout LA, Layout LB>
   static void run(Context& context, Matrix<float, LA> a, Matrix<float, LB> b, Output<float> d) {
     const Index batch = d.batch / context.split.count;
-    const ConstView planes = bf16_planes(b.view(), batch, context);
+    const ConstView planes = bf16_planes(a.view(), b.view(), batch, context);
     const TensorMaps maps =
         SplitStage<Bf16x6, Tiling, LA, LB>::maps(a, planes, batch, b.batch_stride != 0, context, Cluster);
     const Schedule schedule = Schedule::over(d, a.cols, kTraits.tiles, context.split);

@@ -107,7 +107,7 @@ struct SplitFp16x3 {
   static void run(Context& context, Matrix<float, LA> a, Matrix<float, LB> b, Output<float> d) {
     const Index batch = d.batch / context.split.count;
     const OperandScales scales = find_line_scales(a.view(), b.view(), batch, context);
-    const ConstView planes = fp16_planes(b.view(), batch, scales.cols, context);
+    const ConstView planes = fp16_planes(a.view(), b.view(), batch, scales.cols, context);
     const TensorMaps maps =
         SplitStage<Fp16x3, Tiling, LA, LB>::maps(a, planes, batch, b.batch_stride != 0, context, Cluster);
     const Schedule schedule = Schedule::over(d, a.cols, kTraits.tiles, context.split);

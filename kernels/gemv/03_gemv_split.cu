@@ -33,7 +33,6 @@ __global__ void __launch_bounds__(kMostThreads<LA>, blocks_that_fit(kMostThreads
     gemv_split(Matrix<T, LA> a, Matrix<T, Layout::col_major> x, Output<T> y, KSplit split) {
   using P = Patch<Width, LA>;
   __shared__ Sum<T> warp_sums[kMostThreads<LA>][P::kRows];
-  ptx::let_next_kernel_start();
   select_part(blockIdx.z, split, a, x, y);
   const int down = P::kAlongK ? threadIdx.y : threadIdx.x, threads_down = P::kAlongK ? blockDim.y : blockDim.x;
   const int deep = P::kAlongK ? threadIdx.x : threadIdx.y, threads_deep = P::kAlongK ? blockDim.x : blockDim.y;
@@ -50,6 +49,8 @@ __global__ void __launch_bounds__(kMostThreads<LA>, blocks_that_fit(kMostThreads
       ptx::prefetch_to_l2(a_from + i / P::kPacks * a_step + i % P::kPacks * next_row);
   }
   ptx::wait_for_earlier_kernels();
+  // Large blocks that came early and waited long would crowd onto the multiprocessors that are free now.
+  if (P::kAlongK || a.cols <= P::kAtOnce * k_step) ptx::let_next_kernel_start();
 
   Sum<T> sums[P::kRows] = {};
   for (; k_left > 0; k_left -= P::kAtOnce * k_step) {
@@ -70,6 +71,7 @@ __global__ void __launch_bounds__(kMostThreads<LA>, blocks_that_fit(kMostThreads
       }
     }
   }
+  ptx::let_next_kernel_start();
 
   // The lanes that share rows are neighbours if K is the contiguous index, and blockDim.x apart if not.
   const int nearest = P::kAlongK ? 1 : threads_down;
@@ -94,14 +96,8 @@ __global__ void __launch_bounds__(kMostThreads<LA>, blocks_that_fit(kMostThreads
   }
 }
 
-// How a block's threads are shared between rows and K, for `depth` of K.
-struct Shape {
-  int threads_down, threads_deep;
-  Index blocks;
-};
-
 // Start with as few threads along K as keep the loads coalesced, and add more while the chip has room.
-Shape shape_along_k(Index patches_down, Index patches_deep, Index matrices, const Device& device) {
+GemvShape shape_along_k(Index patches_down, Index patches_deep, Index matrices, const Device& device) {
   constexpr int kThreads = kMostThreads<Layout::row_major>;
   int deep = std::bit_ceil<unsigned>(std::min<Index>(patches_deep, kWarpSize));
   const auto blocks = [&] { return ceil_div(patches_down, kThreads / deep) * matrices; };
@@ -110,21 +106,16 @@ Shape shape_along_k(Index patches_down, Index patches_deep, Index matrices, cons
 }
 
 // Start with a warp along each line, and shorten the runs only to reach more of the chip.
-Shape shape_across_k(Index patches_down, Index depth, Index matrices, int pack_bytes, const Device& device) {
+GemvShape shape_across_k(Index patches_down, Index depth, Index matrices, int pack_bytes, const Device& device) {
   int down = std::bit_ceil<unsigned>(std::min<Index>(patches_down, kWarpSize));
   const auto blocks = [&] { return ceil_div(patches_down, down) * matrices; };
   while (down * pack_bytes > 128 && 4 * blocks() < 3 * device.multiprocessors) down /= 2;
   while (down * pack_bytes > 32 && 4 * blocks() < device.multiprocessors) down /= 2;
   int threads = kMostThreads<Layout::col_major>;
+  if (threads / down * 16 > depth && 2 * blocks() > device.multiprocessors) threads /= 2;
   while (threads > 128 && (blocks() * threads > 1024 * device.multiprocessors || threads / down * 4 > depth))
     threads /= 2;
   return {down, threads / down, blocks()};
-}
-
-Shape shape_for(const ConstView& a, Index depth, Index matrices, int width, const Device& device) {
-  if (a.layout == Layout::row_major)
-    return shape_along_k(ceil_div(a.rows, 2), ceil_div(depth, width), matrices, device);
-  return shape_across_k(ceil_div(a.rows, width), depth, matrices, width * size_of(a.type), device);
 }
 
 template <class T, class Width>
@@ -137,7 +128,7 @@ struct GemvSplit {
 
   template <Layout LA>
   static void run(Context& context, Matrix<T, LA> a, Matrix<T, Layout::col_major> x, Output<T> y) {
-    const Shape shape = shape_for(a.view(), context.split.depth, y.batch, kWidth, context.device);
+    const GemvShape shape = gemv_shape(a.view(), context.split.depth, y.batch, kWidth, context.device);
     const dim3 block =
         a.kRowMajor ? grid_of(shape.threads_deep, shape.threads_down) : grid_of(shape.threads_down, shape.threads_deep);
     const Geometry geometry{.grid = grid_of(shape.blocks / y.batch, 1, y.batch), .block = block, .starts_early = true};
@@ -155,10 +146,16 @@ Plan choose(const Step& step, const Problem& problem, const Device& device, Plan
 
 }  // namespace
 
+GemvShape gemv_shape(const ConstView& a, Index depth, Index matrices, int width, const Device& device) {
+  if (a.layout == Layout::row_major)
+    return shape_along_k(ceil_div(a.rows, 2), ceil_div(depth, width), matrices, device);
+  return shape_across_k(ceil_div(a.rows, width), depth, matrices, width * size_of(a.type), device);
+}
+
 // Splitting K between blocks costs a second kernel, so it is kept for when each thread would have far to go.
 int gemv_splits(const ConstView& a, Index batch, const Device& device) {
   const int width = GemvSplit<float, std::true_type>::kTraits.needs.met_by_a(a) ? kVectorBytes / size_of(a.type) : 1;
-  const Shape shape = shape_for(a, a.cols, batch, width, device);
+  const GemvShape shape = gemv_shape(a, a.cols, batch, width, device);
   const Index rounds = a.cols / (shape.threads_deep * (a.layout == Layout::row_major ? 4 * width : kInFlight));
   const Index wanted = 1024 * device.multiprocessors / (shape.blocks * shape.threads_down * shape.threads_deep);
   if (rounds <= 6 || wanted <= 1) return 1;

@@ -25,6 +25,19 @@ __device__ __forceinline__ void copy_async(T* to, const T* from, bool inside) {
   }
 }
 
+// Starts copying a whole pack. If `cached`, it stays in L1 as well.
+template <class T>
+__device__ __forceinline__ void copy_pack_async(T* to, const T* from, bool cached) {
+  if constexpr (kArch < 80) {
+    copy_async<kVector<T>>(to, from, true);
+  } else {
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.ca.shared.global.L2::128B [%0], [%1], 16; "
+        "@!p cp.async.cg.shared.global.L2::128B [%0], [%1], 16; }" ::"r"(shared_address(to)),
+        "l"(from), "r"(int{cached}));
+  }
+}
+
 // Closes the group of copies that this thread has started since its last commit.
 __device__ __forceinline__ void commit_copies() {
   if constexpr (kArch >= 80) asm volatile("cp.async.commit_group;");

@@ -15,4 +15,10 @@ __device__ __forceinline__ void let_next_kernel_start() {
   if constexpr (kArch >= 90) asm volatile("griddepcontrol.launch_dependents;");
 }
 
+// The usual order. Any sooner, and the next kernel's blocks would be placed around those of the one before.
+__device__ __forceinline__ void take_turn() {
+  wait_for_earlier_kernels();
+  let_next_kernel_start();
+}
+
 }  // namespace gemmsteps::ptx

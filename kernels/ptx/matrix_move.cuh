@@ -23,9 +23,16 @@ __device__ __forceinline__ void load_matrices(std::uint32_t (&to)[4], const void
   }
 }
 
+template <bool Transposed = false>
 __device__ __forceinline__ void store_matrices(void* row, const std::uint32_t (&from)[4]) {
-  GEMMSTEPS_ASM_SM90A("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(row)),
-                      "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3]) : "memory");
+  if constexpr (Transposed) {
+    GEMMSTEPS_ASM_SM90A(
+        "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(row)), "r"(from[0]),
+        "r"(from[1]), "r"(from[2]), "r"(from[3]) : "memory");
+  } else {
+    GEMMSTEPS_ASM_SM90A("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(row)),
+                        "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3]) : "memory");
+  }
 }
 
 }  // namespace gemmsteps::ptx

@@ -29,12 +29,19 @@ __device__ __forceinline__ void arrive_expecting(Barrier& barrier, int bytes) {
                       "r"(bytes) : "memory");
 }
 
-// Arrives on the same barrier in block `rank` of the cluster.
-__device__ __forceinline__ void arrive_in_block(Barrier& barrier, int rank) {
+// Without a branch, whose cost would show in a short main loop.
+__device__ __forceinline__ void arrive_if(bool wanted, Barrier& barrier) {
+  GEMMSTEPS_ASM_SM90A("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
+                          shared_address(&barrier)),
+                      "r"(int{wanted}) : "memory");
+}
+
+// The same on that barrier in block `rank` of the cluster.
+__device__ __forceinline__ void arrive_in_block_if(bool wanted, Barrier& barrier, int rank) {
   GEMMSTEPS_ASM_SM90A(
-      "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [remote]; "
-      "}" ::"r"(shared_address(&barrier)),
-      "r"(rank) : "memory");
+      "{ .reg .pred p; .reg .b32 remote; setp.ne.b32 p, %2, 0; mapa.shared::cluster.u32 remote, %0, %1; "
+      "@p mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(shared_address(&barrier)),
+      "r"(rank), "r"(int{wanted}) : "memory");
 }
 
 // Returns once the phase of this parity has ended. On a new barrier, parity 1 passes at once.
@@ -49,6 +56,11 @@ __device__ __forceinline__ void wait(Barrier& barrier, int parity) {
 template <int Id>
 __device__ __forceinline__ void sync_threads(int threads) {
   asm volatile("bar.sync %0, %1;" ::"n"(Id), "r"(threads) : "memory");
+}
+
+// The same for each of up to three warpgroups on its own.
+__device__ __forceinline__ void sync_warpgroup(int warpgroup) {
+  asm volatile("bar.sync %0, 128;" ::"r"(2 + warpgroup) : "memory");
 }
 
 }  // namespace gemmsteps::ptx

@@ -24,6 +24,12 @@ __device__ __forceinline__ void load_box(void* to, const CUtensorMap& map, BoxOr
       "l"(&map), "r"(origin.position), "r"(origin.line), "r"(origin.matrix), "r"(shared_address(&barrier)) : "memory");
 }
 
+// Only as far as L2.
+__device__ __forceinline__ void prefetch_box(const CUtensorMap& map, BoxOrigin origin) {
+  GEMMSTEPS_ASM_SM90A("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1,%2,%3}];" ::"l"(&map), "r"(origin.position),
+                      "r"(origin.line), "r"(origin.matrix) : "memory");
+}
+
 // The box is read once and lands, and is counted, at the same place in every block whose rank is in the mask.
 __device__ __forceinline__ void multicast_box(void* to, const CUtensorMap& map, BoxOrigin origin, Barrier& barrier,
                                               std::uint16_t ranks) {
@@ -33,6 +39,9 @@ __device__ __forceinline__ void multicast_box(void* to, const CUtensorMap& map, 
       "l"(&map), "r"(origin.position), "r"(origin.line), "r"(origin.matrix), "r"(shared_address(&barrier)),
       "h"(ranks) : "memory");
 }
+
+// No instruction. It marks what a smaller box leaves as it was, which the emulator then fills with NaN.
+__device__ __forceinline__ void leave_undefined(void* /*begin*/, int /*bytes*/) {}
 
 // The other way, as a group of its own. What is out of bounds is left out, but only in whole 16-byte chunks.
 __device__ __forceinline__ void store_box(const CUtensorMap& map, BoxOrigin origin, const void* from) {

@@ -24,6 +24,9 @@ namespace gemmsteps::ptx {
 #define GEMMSTEPS_A_IN_REGISTERS(shape, n, sums, p, i1, i2, i3, i4, i5, i6)                             \
   GEMMSTEPS_WGMMA(shape, n, sums, p, "{%" #i1 ",%" #i2 ",%" #i3 ",%" #i4 "}, %" #i5 ", p, 1, 1, %" #i6, \
                   "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(int{TransposedB}))
+#define GEMMSTEPS_TF32_A_IN_REGISTERS(shape, n, sums, p, i1, i2, i3, i4, i5, ...)             \
+  GEMMSTEPS_WGMMA(shape, n, sums, p, "{%" #i1 ",%" #i2 ",%" #i3 ",%" #i4 "}, %" #i5 ", p, 1, 1", \
+                  "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
 // clang-format on
 
 // d = a * b, or d += a * b. Both operands are descriptors of tiles in shared memory. "Transposed" means that K is
@@ -40,16 +43,20 @@ __device__ __forceinline__ void wgmma(float (&d)[Sums], std::uint64_t a, std::ui
   }
 }
 
-// The same for 16-bit types with A in registers, laid out as for mma.sync.
+// The same with A in registers, laid out as for mma.sync.
 template <class T, bool TransposedB, int Sums>
 __device__ __forceinline__ void wgmma(float (&d)[Sums], const std::uint32_t (&a)[4], std::uint64_t b, bool accumulate) {
-  if constexpr (std::is_same_v<T, half>) {
+  if constexpr (std::is_same_v<T, tf32>) {
+    static_assert(!TransposedB, "TF32 wgmma reads K-major tiles only");
+    GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_TF32_A_IN_REGISTERS, "k8.f32.tf32.tf32");
+  } else if constexpr (std::is_same_v<T, half>) {
     GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_A_IN_REGISTERS, "k16.f32.f16.f16");
   } else {
     GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_A_IN_REGISTERS, "k16.f32.bf16.bf16");
   }
 }
 
+#undef GEMMSTEPS_TF32_A_IN_REGISTERS
 #undef GEMMSTEPS_A_IN_REGISTERS
 #undef GEMMSTEPS_16_BIT
 #undef GEMMSTEPS_TF32

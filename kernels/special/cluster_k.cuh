@@ -3,15 +3,12 @@
 #pragma once
 
 #include "kernels/common/schedule.cuh"
-#include "kernels/ptx/async_copy.cuh"
 
 namespace gemmsteps {
 
 // Blocks of up to half the shared memory run two to a multiprocessor.
 template <class Shared>
 constexpr int kBlocksBySharedMemory = sizeof(Shared) <= 113 * 1024 ? 2 : 1;
-
-constexpr int kPrefetchedStages = 3;
 
 template <class T>
 struct ClusterK {
@@ -27,8 +24,9 @@ struct ClusterK {
             turned, turned ? d.transposed() : d};
   }
 
-  [[nodiscard]] Geometry geometry(int threads, int shared_bytes) const {
-    return {schedule.count * size, static_cast<unsigned>(threads), shared_bytes, size, true};
+  // Back to back, two of these kernels share a multiprocessor, and keep each other's blocks evenly spread.
+  [[nodiscard]] Geometry geometry(int threads, int shared_bytes, const Context& context) const {
+    return {schedule.count * size, static_cast<unsigned>(threads), shared_bytes, size, true, context.has_passes};
   }
 
   // It may be no stages deep.
@@ -38,22 +36,6 @@ struct ClusterK {
     work.origin.k += first * work.depth;
     work.stages = work.stages * (rank + 1) / by_size - first;
     return work;
-  }
-
-  // For the consumers, which are idle until the kernel before ends. It may still be writing A, so A cannot be loaded
-  // yet; but its first stages can be brought into L2, where those writes land too.
-  template <class Tiling, Layout LA>
-  __device__ __forceinline__ void prefetch_and_wait(Matrix<T, LA> a, const Work& work) const {
-    constexpr int kLine = 128 / sizeof(Stored<T>), kLinesPerStage = Tiling::kM;
-    a.move_to_batch(work.origin.matrix);
-    const int lines = (work.stages < kPrefetchedStages ? work.stages : kPrefetchedStages) * kLinesPerStage;
-    for (int i = threadIdx.x; i < lines; i += Tiling::kWarps * kWarpSize) {
-      constexpr int kAcross = Tiling::kM / kLine;
-      const Index row = work.origin.row + (a.kRowMajor ? i % Tiling::kM : i % kAcross * kLine);
-      const Index k = work.origin.k + (a.kRowMajor ? i / Tiling::kM * kLine : i / kAcross);
-      if (row < a.rows && k < a.cols && work.origin.col == 0) ptx::prefetch_to_l2(a.address(row, k));
-    }
-    ptx::wait_for_earlier_kernels();
   }
 };
 

@@ -33,13 +33,12 @@ __device__ __forceinline__ void add_over_teams(P (&sums)[Packs], unsigned team, 
 template <class T, bool InPacks, Layout LA, Layout LB>
 __global__ void __launch_bounds__(kThreads, 2)
     deep(Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d, KSplit split, PatchGrid patches) {
-  ptx::let_next_kernel_start();
   select_part(blockIdx.x, split, a, b, d);
   const auto [team, down, across] = patches.place(threadIdx.x);
   const unsigned teams = kThreads / patches.count;
   const Position corner{Index{down} * 4, Index{across} * 4};
   const int rows = count_below(a.rows, corner.row, 4);
-  prefetch_and_wait(a, b, corner, team * kPatchDepth, team < teams);
+  prefetch_and_wait(a, b, blockIdx.x / split.count, corner, team * kPatchDepth, team < teams);
 
   Pack<Sum<T>, 4> sums[4] = {};
   constexpr int kAtOnce = InPacks && sizeof(T) < 8 ? 2 : 1;
@@ -53,11 +52,10 @@ __global__ void __launch_bounds__(kThreads, 2)
 template <class T, class S, bool InPacks, Layout LA, Layout LB>
 __global__ void __launch_bounds__(kThreads, 2) deep_mma(Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d, KSplit split) {
   constexpr int kWarps = kThreads / kWarpSize;
-  ptx::let_next_kernel_start();
   select_part(blockIdx.x, split, a, b, d);
   const int warp = threadIdx.x / kWarpSize;
   S squares;
-  squares.template multiply<InPacks>(a, b, {}, warp * S::kTile.k, kWarps * S::kTile.k, true);
+  squares.template multiply<InPacks>(a, b, blockIdx.x / split.count, {}, warp * S::kTile.k, kWarps * S::kTile.k, true);
   add_over_teams(squares.sums, warp, kWarps, kWarpSize);
   if (warp == 0) squares.store(d, {});
 }

@@ -14,7 +14,6 @@ constexpr int kInFlight = 8;
 template <class T>
 __global__ void __launch_bounds__(kThreads, 2) add_partials(const Sum<T>* partials, int count, Output<T> d) {
   __shared__ Pack<Sum<T>, kWidth> shares[kThreads];
-  ptx::let_next_kernel_start();
   const Index packs_per_row = ceil_div(d.cols, kWidth), packs_per_matrix = d.rows * packs_per_row;
   const Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x;
   const Index matrix = index / packs_per_matrix, within = index % packs_per_matrix;
@@ -23,7 +22,7 @@ __global__ void __launch_bounds__(kThreads, 2) add_partials(const Sum<T>* partia
   const Index row = across ? major : minor, col = (across ? minor : major) * kWidth;
   const Index pack = row * packs_per_row + col / kWidth;
   const int inside = matrix < d.batch ? count_below(d.cols, col, kWidth) : 0;
-  ptx::wait_for_earlier_kernels();
+  ptx::take_turn();
 
   Pack<Sum<T>, kWidth> sums{};
   const auto add = [&](const Pack<Sum<T>, kWidth>& more) {
@@ -73,18 +72,17 @@ void launch_add_partials(const ConstView& partials, int count, const Problem& pr
 
 KSplit split_k(Index k, int count, int granule) {
   if (count <= 1) return {.count = 1, .depth = k};
-  const Index depth = round_up(ceil_div(k, count), granule);
+  const Index depth = std::min(round_up(ceil_div(k, count), granule), k);
   return {.count = static_cast<int>(ceil_div(k, depth)), .depth = depth};
 }
 
-Problem partial_sums_of(const Problem& problem, Context& context) {
+Problem partial_form(const Problem& problem, KSplit split) {
   Problem partial = problem;
   partial.alpha = 1;
   partial.beta = 0;
-  partial.batch = problem.batch * context.split.count;
+  partial.batch = problem.batch * split.count;
   const Index ld = round_up(problem.n(), kWidth);
   partial.d = {nullptr, sum_type_of(problem.a.type), problem.m(), problem.n(), Layout::row_major, ld, problem.m() * ld};
-  partial.d.data = context.workspace.take(partial.batch * partial.d.batch_stride * size_of(partial.d.type));
   partial.c = partial.d;
   return partial;
 }

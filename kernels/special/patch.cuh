@@ -44,14 +44,19 @@ struct Patch {
 };
 
 // The kernel before may still be writing the operands, so they cannot be loaded yet. But a thread's first lines can be
-// brought into L2, where those writes land too. Only blocks that start early have time for that.
+// brought into L2, where those writes land too. Only blocks that start early have time for that, and only the first
+// few threads that want a line ask for it: L2 would serve thousands one after the other.
 template <class A, class B>
-__device__ __forceinline__ void prefetch_and_wait(const A& a, const B& b, Position corner, Index k, bool has_work) {
+__device__ __forceinline__ void prefetch_and_wait(const A& a, const B& b, unsigned matrix, Position corner, Index k,
+                                                  bool has_work) {
+  constexpr Index kNearEdge = 32;
   if (has_work && blockIdx.x * blockDim.x < kEarlyThreads && k < a.cols) {
-    if (corner.row < a.rows) ptx::prefetch_to_l2(a.address(corner.row, k));
-    if (corner.col < b.cols && (b.batch_stride != 0 || k >= 32)) ptx::prefetch_to_l2(b.address(k, corner.col));
+    if (corner.row < a.rows && corner.col < kNearEdge && (a.batch_stride != 0 || matrix == 0))
+      ptx::prefetch_to_l2(a.address(corner.row, k));
+    if (corner.col < b.cols && corner.row < kNearEdge && (b.batch_stride != 0 || matrix == 0))
+      ptx::prefetch_to_l2(b.address(k, corner.col));
   }
-  ptx::wait_for_earlier_kernels();
+  ptx::take_turn();
 }
 
 template <class A, class B>

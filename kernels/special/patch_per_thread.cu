@@ -12,14 +12,13 @@ constexpr int kThreads = 128;
 template <class T, bool InPacks, Layout LA, Layout LB>
 __global__ void __launch_bounds__(kThreads, 4)
     patch_per_thread(Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d, PatchGrid patches, Divisor by_interleave) {
-  ptx::let_next_kernel_start();
   const unsigned index = blockIdx.x * kThreads + threadIdx.x;
   const auto place = patches.place(index);
   const unsigned interleave = by_interleave.value, within = place.down % by_interleave;
   const Position corner{Index{place.down - within} * 4 + within, Index{place.across} * 4};
   const int rows = (count_below(a.rows, corner.row, 4 * interleave) + interleave - 1) / by_interleave;
   select_batch(place.matrix, a, b, d);
-  prefetch_and_wait(a, b, {corner.row + place.across % 4 * interleave, corner.col},
+  prefetch_and_wait(a, b, place.matrix, {corner.row + place.across % 4 * interleave, corner.col},
                     a.cols > 4 * within ? 4 * within : 0, index < patches.count);
   if (index >= patches.count) return;
 

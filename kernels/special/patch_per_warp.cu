@@ -10,13 +10,12 @@ constexpr int kWarps = 4;
 template <class T, class S, bool InPacks, Layout LA, Layout LB>
 __global__ void __launch_bounds__(kWarps* kWarpSize, 4)
     patch_per_warp(Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d, PatchGrid patches) {
-  ptx::let_next_kernel_start();
   const unsigned index = blockIdx.x * kWarps + threadIdx.x / kWarpSize;
   const auto place = patches.place(index);
   const Position corner{Index{place.down} * S::kTile.m, Index{place.across} * S::kTile.n};
   select_batch(place.matrix, a, b, d);
   S squares;
-  squares.template multiply<InPacks>(a, b, corner, 0, S::kTile.k, index < patches.count);
+  squares.template multiply<InPacks>(a, b, place.matrix, corner, 0, S::kTile.k, index < patches.count);
   if (index < patches.count) squares.store(d, corner);
 }
 

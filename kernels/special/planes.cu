@@ -78,10 +78,15 @@ __global__ void __launch_bounds__(kThreads, 4) split_into_planes(Job job) {
 }
 
 template <class Scheme>
-ConstView planes_of(const ConstView& b, Index batch, const LineScales& scales, Context& context) {
+ConstView planes_of(const ConstView& a, const ConstView& b, Index batch, const LineScales& scales, Context& context) {
   const Index matrices = b.batch_stride == 0 ? 1 : batch, length = line_length(b), lines = line_count(b);
-  View planes{
-      nullptr, storage_of(kPrecisionOf<typename Scheme::Piece>), b.rows, b.cols, b.layout, scratch_ld(length, 2, 1024)};
+  // Lines that start on cache lines are faster, if the padding fits in the workspace: half as much again as A and B,
+  // of which a copy of A may take its share.
+  const Index padded = round_up(length, kCacheLineBytes / 2),
+              a_elements = a.rows * a.cols * (a.batch_stride == 0 ? 1 : batch);
+  const bool has_room = Scheme::kPieces * padded * lines * matrices <= 3 * length * lines * matrices + a_elements;
+  View planes{nullptr,  storage_of(kPrecisionOf<typename Scheme::Piece>),      b.rows, b.cols,
+              b.layout, has_room ? padded : round_up(length, kVectorBytes / 2)};
   planes.batch_stride = planes.ld * lines;
   planes.data = context.workspace.take(matrices * Scheme::kPieces * planes.batch_stride * 2);
 
@@ -106,12 +111,12 @@ ConstView planes_of(const ConstView& b, Index batch, const LineScales& scales, C
 
 }  // namespace
 
-ConstView bf16_planes(const ConstView& b, Index batch, Context& context) {
-  return planes_of<Bf16x6>(b, batch, {}, context);
+ConstView bf16_planes(const ConstView& a, const ConstView& b, Index batch, Context& context) {
+  return planes_of<Bf16x6>(a, b, batch, {}, context);
 }
 
-ConstView fp16_planes(const ConstView& b, Index batch, const LineScales& cols, Context& context) {
-  return planes_of<Fp16x3>(b, batch, cols, context);
+ConstView fp16_planes(const ConstView& a, const ConstView& b, Index batch, const LineScales& cols, Context& context) {
+  return planes_of<Fp16x3>(a, b, batch, cols, context);
 }
 
 }  // namespace gemmsteps

@@ -42,9 +42,9 @@ __device__ __forceinline__ void copy_tile(const Job<E>& job, Index across, Index
   const E* from = job.from + line * job.from_ld + first;
   const int ahead = threadIdx.x % kPacksPerThread;
   if (count > 0 && ahead < from_passes) ptx::prefetch_to_l2(from + ahead * lines_per_pass * job.from_ld);
-  ptx::wait_for_earlier_kernels();
+  ptx::take_turn();
 
-  UnalignedPacks<E, kPacksPerThread, false> packs;
+  UnalignedPacks<E, kPacksPerThread> packs;
   packs.load(from, lines_per_pass * job.from_ld, from_passes, count, job.extent);
   E* to = job.to + line * job.to_ld + first;
   packs.for_each([&](int i, const Pack<unsigned>& pack) {
@@ -62,7 +62,7 @@ __device__ __forceinline__ void transpose_tile(const Job<E>& job, Index across, 
   const int from_lines = from_position < job.from_length ? count_below(job.from_lines, from_line, kSquare) : 0;
   const E* from = job.from + from_line * job.from_ld + from_position;
   E values[kPasses];
-  ptx::wait_for_earlier_kernels();
+  ptx::take_turn();
 #pragma unroll
   for (int i = 0; i < kPasses; ++i, from += kStep * job.from_ld) values[i] = i * kStep < from_lines ? *from : E{};
 #pragma unroll
@@ -82,7 +82,6 @@ __device__ __forceinline__ void transpose_tile(const Job<E>& job, Index across, 
 // Both operands share one launch: the first job's blocks, then the second's.
 template <class E>
 __global__ void __launch_bounds__(kThreads, 4) repack_operands(Job<E> first, Job<E> second) {
-  ptx::let_next_kernel_start();
   const bool is_first = blockIdx.x < first.blocks;
   Job<E> job = is_first ? first : second;
   const unsigned block = is_first ? blockIdx.x : blockIdx.x - first.blocks;
@@ -132,6 +131,21 @@ void launch_repack(std::span<const Copy> copies, Context& context) {
 }
 
 }  // namespace
+
+View repacked_form(const ConstView& operand, const Needs& needs, std::optional<Layout> layout) {
+  // TMA is slow on short lines, so a thin operand is turned to have long ones.
+  const bool is_thin =
+      line_length(operand) * size_of(operand.type) < 256 && line_count(operand) >= 8 * line_length(operand);
+  View copy{.type = operand.type,
+            .rows = round_up(operand.rows, needs.size_multiple),
+            .cols = round_up(operand.cols, needs.size_multiple),
+            .layout = layout.value_or(needs.wgmma && is_thin ? other(operand.layout) : operand.layout)};
+  // TMA pays double for a line that straddles two, which is worth more padding than other kernels need.
+  const Index size = size_of(copy.type), bytes = line_length(copy) * size;
+  copy.ld = round_up(bytes, bytes > (needs.wgmma ? 256 : 1024) ? kCacheLineBytes : kVectorBytes) / size;
+  copy.batch_stride = operand.batch_stride == 0 ? 0 : copy.ld * line_count(copy);
+  return copy;
+}
 
 void repack(std::span<const Copy> copies, Context& context) {
   const Index size = size_of(copies[0].from.type);

@@ -64,18 +64,18 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
   auto& ring = ptx::dynamic_shared<Shared<Tiling, LA, LB>>().ring;
   auto& planes_ready = ptx::dynamic_shared<Shared<Tiling, LA, LB>>().planes_ready;
   const int warp = warp_index();
-  const bool loads = threadIdx.x == kThreads<Tiling> - kWarpSize;
   const Work work = cluster.work();
   RingCursor<Tiling::kStages> cursor;
   if (threadIdx.x < Tiling::kStages) ptx::init_barrier(planes_ready[threadIdx.x], kSplitterWarps);
-  ring.start(Tiling::kWarps, 1, loads, maps);
+  ring.start(Tiling::kWarps, 1, maps);
 
   if (warp >= Tiling::kWarps) {
     if constexpr (kShiftsRegisters) ptx::shrink_registers<56>();
-    if (loads) {
-      ring.fill(cursor, work.stages,
-                [&](auto& stage, ptx::Barrier& full, int i) { stage.load(maps, work.stage(i), full); });
-    } else if (warp < Tiling::kWarps + kSplitterWarps) {
+    if (warp == Tiling::kWarps + kSplitterWarps) {
+      if (!ptx::elect_one()) return;
+      ring.fill_once(work.stages,
+                     [&](auto& stage, ptx::Barrier& full, int i) { stage.load(maps, work.stage(i), full); });
+    } else {
       for (int i = 0; i < work.stages; ++i, cursor.advance()) {
         ring.acquire(cursor).split_b(threadIdx.x % kWarpgroupSize);
         ptx::fence_async_proxy();
@@ -85,7 +85,8 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
     }
   } else {
     if constexpr (kShiftsRegisters) ptx::grow_registers<224>();
-    cluster.template prefetch_and_wait<Tiling>(a, work);
+    if (warp == 0 && ptx::elect_one()) WgmmaStage<float, Tiling, LA, LB>::prefetch(maps, work);
+    ptx::wait_for_earlier_kernels();
     float total[Tiling::kN / 2] = {};
     add_slices<Bf16x6>(total, ring, cursor, work.stages, 1, {Bf16x6::kScale, Bf16x6::kScale},
                        [&](const auto& at) -> auto& {
@@ -106,7 +107,7 @@ struct SkinnySplit {
   static void run(Context& context, Matrix<float, LA> a, Matrix<float, LB> b, Output<float> d) {
     const TensorMaps maps = WgmmaStage<float, Tiling, LA, LB>::maps(a, b, d.batch / context.split.count, context);
     const auto cluster = ClusterK<float>::over(d, a.cols, kTraits.tiles, context);
-    launch<skinny_split<Tiling, LA, LB>>(context, cluster.geometry(kThreads<Tiling>, kSharedBytes), maps, a, b,
+    launch<skinny_split<Tiling, LA, LB>>(context, cluster.geometry(kThreads<Tiling>, kSharedBytes, context), maps, a, b,
                                          cluster);
   }
 };
@@ -120,7 +121,7 @@ std::vector<Kernel> configurations() {
 
 std::vector<Kernel> skinny_split_kernels() {
   return configurations<WarpgroupTiling<64, 16, 8>, WarpgroupTiling<64, 32, 6>, WarpgroupTiling<64, 64, 7>,
-                        WarpgroupTiling<128, 32, 8>, WarpgroupTiling<128, 64, 6>, WarpgroupTiling<128, 128, 4>>();
+                        WarpgroupTiling<128, 64, 6>, WarpgroupTiling<128, 128, 4>>();
 }
 
 }  // namespace gemmsteps

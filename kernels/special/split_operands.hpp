@@ -28,8 +28,8 @@ struct OperandScales {
 OperandScales find_line_scales(const ConstView& a, const ConstView& b, Index batch, Context& context);
 
 // B as a batch of 16-bit planes in its own layout, with each matrix's pieces one after another.
-ConstView bf16_planes(const ConstView& b, Index batch, Context& context);
-ConstView fp16_planes(const ConstView& b, Index batch, const LineScales& cols, Context& context);
+ConstView bf16_planes(const ConstView& a, const ConstView& b, Index batch, Context& context);
+ConstView fp16_planes(const ConstView& a, const ConstView& b, Index batch, const LineScales& cols, Context& context);
 
 // For -126 <= exponent <= 127.
 __host__ __device__ inline float power_of_two(int exponent) {

@@ -23,14 +23,15 @@ struct Squares {
 
   // Over the k from `first` on, `k_step` at a time.
   template <bool InPacks, class T, Layout LA, Layout LB>
-  __device__ __forceinline__ void multiply(const Matrix<T, LA>& a, const Matrix<T, LB>& b, Position corner, Index first,
-                                           int k_step, bool has_work) {
+  __device__ __forceinline__ void multiply(const Matrix<T, LA>& a, const Matrix<T, LB>& b, unsigned matrix,
+                                           Position corner, Index first, int k_step, bool has_work) {
     const int outer = threadIdx.x % kWarpSize / 4 * 2, k = threadIdx.x % 4 * 4;
     const int rows = count_below(a.rows, corner.row, kTile.m) - outer,
               cols = count_below(b.cols, corner.col, kTile.n) - outer;
     const T* a_from = a.address(corner.row + outer, first + k);
     const T* b_from = b.address(first + k, corner.col + outer);
-    prefetch_and_wait(a, b, {corner.row + outer + k / 4 % Down * kSquare, corner.col + outer}, first + k, has_work);
+    prefetch_and_wait(a, b, matrix, {corner.row + outer + k / 4 % Down * kSquare, corner.col + outer}, first + k,
+                      has_work);
 #pragma unroll 1
     for (Index k0 = has_work ? first : a.cols; k0 < a.cols; k0 += k_step) {
       const int depth = count_below(a.cols, k0, kTile.k) - k;

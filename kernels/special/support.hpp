@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "kernels/common/context.hpp"
+#include "kernels/common/step.hpp"
 
 namespace gemmsteps {
 
@@ -25,14 +25,17 @@ struct Copy {
   Index batch = 1;
 };
 
+// A copy of `operand` that meets the needs, still without an address.
+View repacked_form(const ConstView& operand, const Needs& needs, std::optional<Layout> layout);
+
 // Makes one or two copies of the same element type.
 void repack(std::span<const Copy> copies, Context& context);
 
 // At most `count` ranges, each a multiple of `granule` deep and none empty.
 KSplit split_k(Index k, int count, int granule);
 
-// `problem`, with D replaced by scratch matrices: one plain sum for each range of context.split.
-Problem partial_sums_of(const Problem& problem, Context& context);
+// `problem`, with D replaced by scratch matrices, still without an address: one plain sum for each range of K.
+Problem partial_form(const Problem& problem, KSplit split);
 
 // Finishes `problem` from `count` partial sums per matrix, always adding them in the same order.
 void add_partial_sums(const ConstView& partials, int count, const Problem& problem, Context& context);

@@ -52,21 +52,24 @@ TEST(Wmma, TruncatesSumsAndTf32Inputs) {
   EXPECT_EQ(d[16], 3 * (1 + 0x1p-10F));
 }
 
-// Turns four 8x8 blocks over in place.
+// Turns four 8x8 blocks over in place, on the way in or on the way out.
+template <bool OnLoad>
 __global__ void transpose_blocks(std::uint16_t* elements) {
   __shared__ __align__(16) std::uint16_t rows[32][8];
   for (int i = 0; i < 8; ++i) rows[threadIdx.x][i] = threadIdx.x * 8 + i;
   __syncwarp();
   std::uint32_t registers[4];
-  ptx::load_matrices<true>(registers, rows[threadIdx.x]);
-  ptx::store_matrices(rows[threadIdx.x], registers);
+  ptx::load_matrices<OnLoad>(registers, rows[threadIdx.x]);
+  ptx::store_matrices<!OnLoad>(rows[threadIdx.x], registers);
   for (int i = 0; i < 8; ++i) elements[threadIdx.x * 8 + i] = rows[threadIdx.x][i];
 }
 
 TEST(MatrixMove, TransposesEachBlock) {
-  const Buffer<std::uint16_t> elements(256);
-  ASSERT_TRUE(is_clean(run(transpose_blocks, {1, 32}, elements.data())));
-  for (int i = 0; i < 256; ++i) EXPECT_EQ(elements[i], i / 64 * 64 + i % 8 * 8 + i / 8 % 8);
+  for (const auto kernel : {transpose_blocks<true>, transpose_blocks<false>}) {
+    const Buffer<std::uint16_t> elements(256);
+    ASSERT_TRUE(is_clean(run(kernel, {1, 32}, elements.data())));
+    for (int i = 0; i < 256; ++i) EXPECT_EQ(elements[i], i / 64 * 64 + i % 8 * 8 + i / 8 % 8);
+  }
 }
 
 enum class Mistake {

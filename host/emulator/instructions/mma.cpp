@@ -38,12 +38,12 @@ void load_matrices(std::uint32_t* registers, const void* row, bool transposed) {
                 [](std::uint16_t& held, std::uint16_t stored) { held = stored; });
 }
 
-void store_matrices(void* row, const std::uint32_t* registers) {
+void store_matrices(void* row, const std::uint32_t* registers, bool transposed) {
   const Entry entry;
   require_hopper("stmatrix");
   std::array<std::uint32_t, 4> copy{};
   std::memcpy(copy.data(), registers, sizeof copy);
-  move_matrices("stmatrix", {copy.data(), row}, false, Operation::store,
+  move_matrices("stmatrix", {copy.data(), row}, transposed, Operation::store,
                 [](std::uint16_t held, std::uint16_t& stored) { stored = held; });
 }
 

@@ -15,7 +15,7 @@ inline std::uint32_t round_to_tf32(float x) {
 
 // ldmatrix.x4 and stmatrix.x4
 void load_matrices(std::uint32_t* registers, const void* row, bool transposed);
-void store_matrices(void* row, const std::uint32_t* registers);
+void store_matrices(void* row, const std::uint32_t* registers, bool transposed);
 
 // mma.sync: m16n8k16 for 16-bit inputs, m16n8k8 for TF32, m16n8k4 for FP64.
 void mma(Format input, float* d, const std::uint32_t* a, const std::uint32_t* b);

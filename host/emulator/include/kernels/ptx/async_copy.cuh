@@ -15,6 +15,11 @@ void copy_async(T* to, const T* from, bool inside) {
   emulator::copy_async(to, from, kBytes, inside ? kBytes : 0);
 }
 
+template <class T>
+void copy_pack_async(T* to, const T* from, bool /*cached*/) {
+  copy_async<kVector<T>>(to, from, true);
+}
+
 inline void commit_copies() { emulator::commit_copies(); }
 
 template <int Pending>

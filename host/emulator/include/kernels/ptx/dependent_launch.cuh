@@ -8,4 +8,9 @@ namespace gemmsteps::ptx {
 inline void wait_for_earlier_kernels() {}
 inline void let_next_kernel_start() {}
 
+inline void take_turn() {
+  wait_for_earlier_kernels();
+  let_next_kernel_start();
+}
+
 }  // namespace gemmsteps::ptx

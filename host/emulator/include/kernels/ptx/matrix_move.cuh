@@ -12,6 +12,9 @@ void load_matrices(std::uint32_t (&to)[4], const void* row) {
   emulator::load_matrices(to, row, Transposed);
 }
 
-inline void store_matrices(void* row, const std::uint32_t (&from)[4]) { emulator::store_matrices(row, from); }
+template <bool Transposed = false>
+void store_matrices(void* row, const std::uint32_t (&from)[4]) {
+  emulator::store_matrices(row, from, Transposed);
+}
 
 }  // namespace gemmsteps::ptx

@@ -13,8 +13,12 @@ inline void init_barrier(Barrier& barrier, int arrivals) { emulator::mbarrier_in
 inline void publish_barriers() {}
 inline void arrive(Barrier& barrier) { emulator::mbarrier_arrive(&barrier); }
 inline void arrive_expecting(Barrier& barrier, int bytes) { emulator::mbarrier_arrive(&barrier, bytes); }
-inline void arrive_in_block(Barrier& barrier, int rank) {
-  emulator::mbarrier_arrive(emulator::in_block(&barrier, rank));
+inline void arrive_if(bool wanted, Barrier& barrier) {
+  if (wanted) arrive(barrier);
+}
+
+inline void arrive_in_block_if(bool wanted, Barrier& barrier, int rank) {
+  if (wanted) emulator::mbarrier_arrive(emulator::in_block(&barrier, rank));
 }
 inline void wait(Barrier& barrier, int parity) { emulator::mbarrier_wait(&barrier, parity); }
 
@@ -22,5 +26,7 @@ template <int Id>
 void sync_threads(int threads) {
   emulator::named_barrier(Id, threads, true);
 }
+
+inline void sync_warpgroup(int warpgroup) { emulator::named_barrier(2 + warpgroup, 128, true); }
 
 }  // namespace gemmsteps::ptx

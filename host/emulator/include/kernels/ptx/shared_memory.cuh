@@ -14,4 +14,9 @@ T& dynamic_shared() {
 
 inline std::uint32_t shared_address(const void* pointer) { return emulator::shared_address(pointer); }
 
+template <class T>
+T& pinned_dynamic_shared() {
+  return dynamic_shared<T>();
+}
+
 }  // namespace gemmsteps::ptx
