@@ -28,7 +28,9 @@ Cases edge_cases() {
 }
 
 // The subset for compute-sanitizer.
-STEP_TEST(EveryKernel, subject.is_step() && !subject.is_auto()) { expect_every_plan_right(subject, edge_cases()); }
+STEP_TEST(EveryKernel, subject.is_step() && !subject.is_auto()) {
+  expect_every_plan_right(subject, edge_cases(), {.worth_the_time = subject.step.name == "wgmma_persistent"});
+}
 
 // The launcher would pad those operands for a kernel that reads whole packs. These it leaves as they are.
 STEP_TEST(EveryKernelInWholePacks,
@@ -52,6 +54,19 @@ STEP_TEST(EveryKernelSwapped, subject.step.name == "wgmma_persistent") {
   expect_right(subject,
                {aligned({.m = 267, .n = 152, .k = 24, .alpha = 2}), aligned({.m = 21, .n = 24, .k = 8, .batch = 9})},
                {.plans = swapped, .worth_the_time = true});
+}
+
+// Whole tiles, which a cluster shares, beside edge tiles, which it does not.
+STEP_TEST(EveryKernelInFours, subject.step.name == "wgmma_persistent" && subject.precision == Precision::bf16) {
+  const auto in_fours = [](const Step& step, const Problem& problem) {
+    std::vector<Plan> plans = candidate_plans(step, problem);
+    std::erase_if(plans, [](const Plan& plan) { return plan.kernel->traits.tiles.cluster_across == 1; });
+    return plans;
+  };
+  expect_right(
+      subject,
+      {aligned(laid_out({.m = 264, .n = 520, .k = 72}, "nt")), aligned(laid_out({.m = 136, .n = 264, .k = 24}, "tn"))},
+      {.plans = in_fours, .worth_the_time = true});
 }
 
 // Those of its kernels that no other step has; `deep` needs the two small sides.

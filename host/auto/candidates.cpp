@@ -60,9 +60,15 @@ bool fits_one_grid(const Problem& problem) {
   return 2 * ceil_div(problem.m(), 4) * ceil_div(problem.n(), 4) * problem.batch < Index{1} << 31;
 }
 
+bool straddles(const ConstView& operand) {
+  return is_aligned(operand, kVectorBytes) && !is_aligned(operand, kCacheLineBytes);
+}
+
 bool serves(Family family, const Kernel& kernel, const Problem& problem, const Device& device) {
   const Traits& traits = kernel.traits;
   if (traits.needs.wgmma && problem.k() > kLongestTmaK) return false;
+  // Clusters of four leave multiprocessors unused, which pays only where misaligned lines slow TMA down.
+  if (traits.tiles.cluster_across > 1 && !(straddles(problem.a) || straddles(problem.b))) return false;
   if (problem.k() < traits.needs.shortest_k) return false;
   switch (family) {
     case Family::mma_sync:  // on aligned 16-bit operands, wgmma is always faster
@@ -86,8 +92,8 @@ bool serves(Family family, const Kernel& kernel, const Problem& problem, const D
 
 Index blocks_of(Family family, const Tiles& tiles, const Problem& problem, const Device& device) {
   if (family == Family::slab_mma) return slab_shape(problem, tiles.warp, {1, problem.k()}, device).blocks;
-  return ceil_div(problem.m(), tiles.block.m * tiles.cluster) * tiles.cluster * ceil_div(problem.n(), tiles.block.n) *
-         problem.batch;
+  return round_up(ceil_div(problem.m(), tiles.block.m), tiles.cluster) *
+         round_up(ceil_div(problem.n(), tiles.block.n), tiles.cluster_across) * problem.batch;
 }
 
 // Splits of K that fill the chip from half to four times over, and no range less than two stages deep.
@@ -101,8 +107,9 @@ void add_splits(Family family, Plan plan, const Problem& problem, const Device& 
   const Index most = problem.k() / (2 * tiles.block.k);
   const Index room = Index{device.multiprocessors};
   if (family == Family::skinny_wgmma || family == Family::skinny_split) {
-    for (int size = 2; size <= std::min<Index>({kLargestCluster, most, 4 * room / blocks}); ++size) {
-      if (device.clusters.at(size) > 0) plans.push_back({plan.kernel, plan.swapped, 1, size});
+    for (const int size : {2, 3, 4, 6, 7, 8}) {
+      if (size > std::min(most, 4 * room / blocks) || device.clusters.at(size) == 0) continue;
+      plans.push_back({plan.kernel, plan.swapped, 1, size});
     }
   }
   Index last = 1;

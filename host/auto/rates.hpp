@@ -8,16 +8,16 @@ namespace gemmsteps {
 
 // The kernels around the main one. Bytes are priced at memory's peak rate.
 struct PassRates {
-  double repack_start = 1.4;
-  double short_line = 14.4;           // bytes that a line costs a pass, beyond its own
-  double short_turned_line = 133.0;   // likewise, if it is transposed
-  double bf16_planes = 2.53;          // bytes moved for each of B
-  double fp16_planes = 1.28;          // for each of A and three of B
-  double adding_start = 1.15;         // of split-K's second kernel...
-  double adding_round = 0.135;        // ...and more each time that the ranges double
-  double partial_sums = 0.994;        // bytes moved for each of the partial sums
-  double turned_partial_sums = 3.88;  // likewise, if D is column-major
-  double ragged_sums = 2.64;          // for each of D, if its rows are not aligned
+  double repack_start = 1.2;
+  double short_line = 9.68;           // bytes that a line costs a pass, beyond its own
+  double short_turned_line = 109.0;   // likewise, if it is transposed
+  double bf16_planes = 2.49;          // bytes moved for each of B
+  double fp16_planes = 1.3;           // for each of A and three of B
+  double adding_start = 1.01;         // of split-K's second kernel...
+  double adding_round = 0.136;        // ...and more each time that the ranges double
+  double partial_sums = 1.03;         // bytes moved for each of the partial sums
+  double turned_partial_sums = 3.96;  // likewise, if D is column-major
+  double ragged_sums = 4.43;          // for each of D, if its rows are not aligned
 };
 constexpr PassRates kPasses;
 
@@ -30,11 +30,11 @@ struct WgmmaFamilyRates {
   double l2;              // time to draw a byte from L2, over that from memory
 };
 constexpr std::array<WgmmaFamilyRates, 5> kWgmmaFamilies{{
-    {1.71, 0.0824, 0.0559, 0.938, 0.493, 0.844, 0.33},  // wgmma_persistent
-    {1.86, 1.87, 0.00447, 1.02, 0.952, 0.647, 0.361},   // skinny_wgmma
-    {3.4, 0.788, 0.147, 0.962, 3.05, 0.143, 0.318},     // split_bf16x6
-    {7.71, 3.09, 0.00774, 1.49, 2.57, 0.327, 0.236},    // split_fp16x3
-    {2.43, 2.83, 0.16, 1.41, 0.0224, 5.71, 0.318},      // skinny_split
+    {1.67, 0.0971, 0.0579, 0.92, 0.472, 0.735, 0.333},  // wgmma_persistent
+    {1.84, 1.79, 0.0045, 0.985, 0.956, 0.573, 0.368},   // skinny_wgmma
+    {3.5, 0.544, 0.146, 0.962, 3.08, 0.122, 0.32},      // split_bf16x6
+    {7.58, 2.91, 0.006, 1.49, 2.57, 0.327, 0.237},      // split_fp16x3
+    {2.36, 2.92, 0.152, 1.43, 0.0251, 5.67, 0.304},     // skinny_split
 }};
 
 // For 1024 outputs, by the form of D.
@@ -43,46 +43,48 @@ struct StoreRates {
   double staging;  // more for the whole tile, unless it is inside, aligned and row-major
 };
 constexpr std::array<StoreRates, 3> kStores{{
-    {0.0577, 0.127, 0.058, 0.217, 0.0201},   // persistent, 16-bit
-    {0.0818, 0.136, 0.105, 0.149, 0.0364},   // persistent, floats
-    {0.0184, 0.202, 0.0269, 0.139, 0.0781},  // skinny
+    {0.0557, 0.121, 0.0586, 0.213, 0.0218},  // persistent, 16-bit
+    {0.0782, 0.138, 0.0988, 0.151, 0.0502},  // persistent, floats
+    {0.0122, 0.183, 0.0188, 0.125, 0.092},   // skinny
 }};
 
 struct WgmmaRates {
-  double late_start = 0.368;  // if blocks must wait for room
-  double prefetch = 0.565;    // the most that prefetching saves
-  double pair_start = 0.205;
-  double pair_stage = 0.0239;
-  double turned_a_line = 0.686;    // nanoseconds more, for floats that pass through registers
-  double tma_line = 0.000739;      // for TMA to fetch 128 bytes, and the slowdowns...
-  double half_line = 2.63;         // ...in panels of 64 bytes
-  double quarter_line = 2.74;      // ...of 32
-  double straddle = 1.43;          // ...across cache lines
-  double straddle_sectors = 1.77;  // ...across sectors
-  double outside = 1.77;           // ...if they are past the edge
-  double ragged_panel = 0.504;     // more for a panel that the edge cuts
-  double past_k = 1.83;            // or that is deeper than K
-  double multicast = 0.601;        // the share of a common tile's time that falls to each of two blocks
-  double l2_multicast = 0.25;      // and of its bytes
-  double l2_straddle = 1.36;
-  double l2_sectors = 2.4;
-  double reuse = 0.167;            // bytes from L2 are cheaper by the blocks that want them, to this power
-  double queue = 0.0003;           // for each block that wants the same line
-  double queue_sectors = 4.42;     // slowdown of that, if lines straddle sectors
-  double queue_across_k = 3.71;    // or run across K
+  double late_start = 0.384;  // if blocks must wait for room
+  double prefetch = 0.603;    // the most that prefetching saves
+  double pair_start = 0.204;
+  double pair_stage = 0.0289;
+  double four = 0.447;             // times those two, for a cluster of four
+  double turned_a_line = 0.736;    // nanoseconds more, for floats that pass through registers
+  double tma_line = 0.000725;      // for TMA to fetch 128 bytes, and the slowdowns...
+  double half_line = 2.7;          // ...in panels of 64 bytes
+  double quarter_line = 2.55;      // ...of 32
+  double straddle = 1.47;          // ...across cache lines
+  double straddle_sectors = 1.95;  // ...across sectors
+  double outside = 1.61;           // ...if they are past the edge
+  double ragged_panel = 0.317;     // more for a panel that the edge cuts
+  double past_k = 2.09;            // or that is deeper than K
+  double multicast = 0.566;        // the share of a common tile's time that falls to each of two blocks
+  double l2_multicast = 0.252;     // and of its bytes
+  double l2_straddle = 1.33;
+  double l2_sectors = 2.27;
+  double reuse = 0.169;            // bytes from L2 are cheaper by the blocks that want them, to this power
+  double queue = 0.000239;         // for each block that wants the same line
+  double queue_sectors = 5.65;     // slowdown of that, if lines straddle sectors
+  double queue_across_k = 4.06;    // or run across K
   double memory = 0.991;           // time to read over that at the peak rate, and more...
-  double short_run = 0.876;        // ...in bytes, for each run that is read and each doubling of the stages
-  double idle_memory = 0.065;      // ...for multiprocessors that have no block
-  double deep_queues = 0.0339;     // ...for each microsecond of loads under way
+  double short_run = 0.911;        // ...in bytes, for each run that is read and each doubling of the stages
+  double idle_memory = 0.0576;     // ...for multiprocessors that have no block
+  double deep_queues = 0.0357;     // ...for each microsecond of loads under way
   double writes = 0.3;             // many stay in L2 until the kernel has ended
-  double turned_tile = 0.0145;     // between tiles, if warpgroups must meet to store a column-major D
-  double cluster_sum = 0.532;      // to add up over a cluster...
-  double cluster_member = 0.0347;  // ...and more for each of its blocks
-  double cluster_outputs = 0.226;  // ...and for each 1024 outputs
-  double stage_overlap = 10.0;
-  double l2_overlap = 2.35;
-  double memory_overlap = 3.22;
-  double store_overlap = 1.16;
+  double split_lines = 1.06;       // slowdown of stores whose tiles end inside cache lines
+  double turned_tile = 0.00829;    // between tiles, if warpgroups must meet to store a column-major D
+  double cluster_sum = 0.547;      // to add up over a cluster...
+  double cluster_member = 0.0325;  // ...and more for each of its blocks
+  double cluster_outputs = 0.211;  // ...and for each 1024 outputs
+  double stage_overlap = 9.39;
+  double l2_overlap = 2.21;
+  double memory_overlap = 3.19;
+  double store_overlap = 1.17;
 };
 constexpr WgmmaRates kWgmma;
 
@@ -96,11 +98,11 @@ struct ChainRates {
   double unit_overlap, block_overlap, memory_overlap;
 };
 constexpr std::array<ChainRates, 5> kChains{{
-    {1.38, 0.0757, 0.64, 0.754, 1.24, 1.7, 0.0216, 1.2, 10.0, 3.43},  // pipelined
-    {1.33, 0.305, 0.629, 0.998, 1.1, 1.74, 0.02, 5.07, 10.0, 4.48},   // mma_sync in FP64
-    {1.78, 0.805, 1.0, 1.6, 0.962, 1.94, 0.02, 1.06, 7.96, 2.87},     // mma_sync
-    {1.33, 0.05, 0.929, 0.4, 1.34, 1.75, 0.0202, 3.68, 1.98, 5.34},   // slab_mma in 16-bit types
-    {1.29, 0.05, 1.36, 1.14, 1.1, 1.16, 0.0281, 1.0, 1.75, 3.63},     // slab_mma
+    {1.46, 0.0537, 0.644, 0.788, 1.22, 1.66, 0.02, 1.21, 10.0, 3.21},  // pipelined
+    {1.5, 0.255, 0.603, 1.0, 1.1, 1.69, 0.02, 5.17, 10.0, 4.38},       // mma_sync in FP64
+    {1.95, 0.799, 1.05, 1.6, 1.02, 2.04, 0.02, 1.05, 7.71, 2.9},       // mma_sync
+    {1.52, 0.05, 0.899, 0.4, 1.26, 1.69, 0.0265, 3.83, 1.92, 4.37},    // slab_mma in 16-bit types
+    {1.42, 0.05, 1.34, 1.6, 1.11, 1.16, 0.0256, 1.0, 1.59, 3.47},      // slab_mma
 }};
 
 // Instructions, in picoseconds of a multiprocessor.
@@ -109,45 +111,45 @@ struct PipelinedRates {
   double ragged, turned;     // for an output, if D's rows are not aligned, or it is column-major
 };
 constexpr std::array<PipelinedRates, 3> kPipelinedFamilies{{
-    {31.6, 422.0, 718.0},  // pipelined
-    {16.9, 177.0, 426.0},  // mma_sync in FP64
-    {16.3, 143.0, 178.0},  // mma_sync
+    {32.1, 423.0, 715.0},  // pipelined
+    {16.9, 148.0, 415.0},  // mma_sync in FP64
+    {16.1, 126.0, 162.0},  // mma_sync
 }};
 
 struct PipelineRates {
   double pack_copy = 11.8;        // picoseconds for a byte, copied in packs...
-  double straddling_copy = 13.2;  // ...whose lines straddle cache lines
-  double word_copy = 16.5;        // ...or in words
+  double straddling_copy = 13.4;  // ...whose lines straddle cache lines
+  double word_copy = 16.7;        // ...or in words
   double operand_byte = 0.3;      // to read a byte from shared memory
-  double warp_start = 95400.0;
-  double output = 49.2;
+  double warp_start = 91000.0;
+  double output = 46.1;
   double math = 1.13;          // time over that at the peak rate
-  double behind_wgmma = 1.82;  // and more, where wgmma sets that peak
-  double block_wait = 0.484;   // microseconds
-  double stage_wait = 0.00115;
-  double queue = 0.00039;  // for each block that wants the same stage
+  double behind_wgmma = 1.76;  // and more, where wgmma sets that peak
+  double block_wait = 0.42;    // microseconds
+  double stage_wait = 0.000828;
+  double queue = 0.000404;  // for each block that wants the same stage
 };
 constexpr PipelineRates kPipeline;
 
 // Instructions, in nanoseconds of a multiprocessor.
 struct SlabRates {
-  double block = 24.1;
-  double load = 14.6;  // one pass of the block's threads
-  double store = 16.2;
-  double patch = 32.3;
-  double step = 1.57;          // one instruction deep...
-  double narrow_line = 0.516;  // ...and more for each line of 16-bit elements
-  double paired_line = 0.305;  // if they are read in pairs
-  double wide_line = 0.0814;   // for floats and doubles
-  double conflict = 0.143;     // slowdown of those for each extra pass of shared memory
-  double output = 0.0403;
-  double ragged_line = 1.71;  // for the two ends of a line of D
-  double math = 0.623;        // the share of the tensor cores' time that is not hidden in all those
-  double line_waste = 542.0;  // bytes drawn from L2 for a line, beyond its own
-  double block_wait = 0.169;  // microseconds
-  double stage_wait = 0.296;
-  double narrow_step_wait = 0.0787;
-  double wide_step_wait = 0.00389;
+  double block = 8.38;
+  double load = 14.5;  // one pass of the block's threads
+  double store = 11.1;
+  double patch = 31.1;
+  double step = 1.68;          // one instruction deep...
+  double narrow_line = 0.523;  // ...and more for each line of 16-bit elements
+  double paired_line = 0.315;  // if they are read in pairs
+  double wide_line = 0.0771;   // for floats and doubles
+  double conflict = 0.115;     // slowdown of those for each extra pass of shared memory
+  double output = 0.0428;
+  double ragged_line = 1.83;  // for the two ends of a line of D
+  double math = 0.582;        // the share of the tensor cores' time that is not hidden in all those
+  double line_waste = 600.0;  // bytes drawn from L2 for a line, beyond its own
+  double block_wait = 0.203;  // microseconds
+  double stage_wait = 0.227;
+  double narrow_step_wait = 0.0778;
+  double wide_step_wait = 0.000881;
 };
 constexpr SlabRates kSlab;
 
@@ -161,26 +163,26 @@ struct PatchRates {
   double overlap;
 };
 constexpr std::array<PatchRates, 4> kPatchFamilies{{
-    {0.897, 3.05, 0.00977, 0.161, 0.0219, 1.51, 0.354, 0.00247, 1.0, 0.95, 1.51},  // patch_per_thread
-    {0.983, 7.98, 0.792, 22.4, 2.93, 0.653, 0.313, 0.00461, 4.85, 0.95, 3.27},     // patch_per_warp
-    {0.505, 2.01, 0.422, 2.58, 0.704, 0.00609, 0.226, 1.14, 8.0, 1.16, 1.85},      // deep
-    {0.0166, 6.85, 0.46, 39.5, 3.59, 0.4, 0.529, 0.786, 4.79, 1.17, 2.87},         // deep, on tensor cores
+    {0.897, 3.18, 0.0119, 0.15, 0.0251, 1.52, 0.359, 0.00193, 1.0, 0.95, 1.48},  // patch_per_thread
+    {0.998, 7.41, 0.814, 22.9, 2.88, 0.651, 0.293, 0.00214, 4.67, 0.95, 2.77},   // patch_per_warp
+    {0.533, 2.32, 0.384, 2.65, 0.759, 0.00448, 0.218, 1.12, 8.0, 1.12, 1.89},    // deep
+    {0.0104, 2.31, 0.297, 38.1, 2.39, 0.128, 0.551, 0.783, 6.11, 1.13, 1.8},     // deep, on tensor cores
 }};
-constexpr double kPatchLine = 0.115;   // nanoseconds for each cache line that a load touches
-constexpr double kPatchWrites = 0.44;  // time over that at memory's peak rate
-constexpr double kPatchSector = 10.6;  // bytes that L2 charges for each sector that a store touches
+constexpr double kPatchLine = 0.109;    // nanoseconds for each cache line that a load touches
+constexpr double kPatchWrites = 0.401;  // time over that at memory's peak rate
+constexpr double kPatchSector = 10.4;   // bytes that L2 charges for each sector that a store touches
 constexpr double kPatchWarpsAtOnce = 64.0;
 
 struct GemvRates {
   double start = 1.16;
   double warp = 29.4;     // nanoseconds of a multiprocessor, to start a warp
-  double round = 0.415;   // for a round of loads...
-  double line = 2.9;      // ...and more for each cache line that one touches
-  double element = 2.45;  // ...and for each element of a pack
-  double round_wait = 0.557;
-  double sum_wait = 0.0107;  // for each warp of the block
-  double warps_at_once = 42.2;
-  double memory = 1.01;     // time over that at the peak rate
+  double round = 0.205;   // for a round of loads...
+  double line = 3.1;      // ...and more for each cache line that one touches
+  double element = 2.27;  // ...and for each element of a pack
+  double round_wait = 0.572;
+  double sum_wait = 0.00807;  // for each warp of the block
+  double warps_at_once = 39.4;
+  double memory = 1.02;     // time over that at the peak rate
   double short_run = 10.3;  // bytes that a run costs beyond its own
   double overlap = 2.24;
 };

@@ -23,10 +23,11 @@ class WgmmaModel : Estimate {
         tile_(traits.tiles.block),
         a_(problem.a),
         b_(transposed(problem.b)),
-        sharers_(traits.tiles.cluster),
-        cluster_(sharers_ * cluster_splits),
-        down_(tiles_in(m, tile_.m * sharers_) * sharers_),
-        across_(tiles_in(n, tile_.n)),
+        b_sharers_(traits.tiles.cluster),
+        a_sharers_(traits.tiles.cluster_across),
+        cluster_(b_sharers_ * a_sharers_ * cluster_splits),
+        down_(tiles_in(m, tile_.m * b_sharers_) * b_sharers_),
+        across_(tiles_in(n, tile_.n * a_sharers_) * a_sharers_),
         blocks_(down_ * across_ * parts * cluster_splits),
         room_(cluster_ == 1 ? multiprocessors() : device.clusters.at(cluster_) * cluster_),
         rounds_(tiles_in(blocks_, room_)),
@@ -49,8 +50,8 @@ class WgmmaModel : Estimate {
       const double stage = combined(kWgmma.l2_overlap, {together * own + rates_.step, l2 * blocks, queue_time(blocks)});
       return combined(kWgmma.memory_overlap, {stages_ * stage, memory * blocks / blocks_});
     };
-    double time = rates_.start + (is_late ? kWgmma.late_start : 0) + (sharers_ - 1) * kWgmma.pair_start +
-                  waves * cluster_sum_time();
+    double time =
+        rates_.start + (is_late ? kWgmma.late_start : 0) + pairings() * kWgmma.pair_start + waves * cluster_sum_time();
     if (waves > 1) {
       const double overlap = resident > 1 || is_deferred() ? kWgmma.store_overlap : 1;
       time += (waves - 1) * (combined(overlap, {wave(full, reads + writes), store * resident}) + rates_.per_tile +
@@ -60,6 +61,9 @@ class WgmmaModel : Estimate {
   }
 
  private:
+  [[nodiscard]] double pairings() const {
+    return a_sharers_ * b_sharers_ == 4 ? kWgmma.four : a_sharers_ * b_sharers_ - 1;
+  }
   [[nodiscard]] bool is_skinny() const { return family == Family::skinny_wgmma || family == Family::skinny_split; }
   [[nodiscard]] bool is_narrow() const { return size_of(problem.d.type) == 2 && problem.beta == 0; }
   [[nodiscard]] bool is_deferred() const {
@@ -92,15 +96,16 @@ class WgmmaModel : Estimate {
   [[nodiscard]] double stage_time() const {
     const int bytes = static_cast<int>(size),
               planes = family == Family::split_bf16x6 ? 3 : (family == Family::split_fp16x3 ? 2 : 0);
-    const bool multicasts = sharers_ > 1 && (planes > 0 || n >= tile_.n);
+    const bool multicasts = b_sharers_ > 1 && (planes > 0 || n >= tile_.n);
     const double b_lines = planes > 0 ? planes * tma_lines(b_, tile_.n, 2) : tma_lines(b_, tile_.n, bytes);
-    const double tma =
-        (tma_lines(a_, tile_.m, bytes) + b_lines * (multicasts ? kWgmma.multicast : 1)) * kWgmma.tma_line;
+    const double tma = (tma_lines(a_, tile_.m, bytes) * (a_sharers_ > 1 && m >= tile_.m ? kWgmma.multicast : 1) +
+                        b_lines * (multicasts ? kWgmma.multicast : 1)) *
+                       kWgmma.tma_line;
     const bool turns_a = traits.products == 1 && size == 4 && a_.layout == Layout::col_major;
     const double reading = tile_.m * (rates_.a_line + (turns_a ? kWgmma.turned_a_line : 0)) + tile_.n * rates_.b_line;
     return combined(kWgmma.stage_overlap, {math_time(as_double(tile_.m) * tile_.n * tile_.k) * rates_.math, tma,
                                            reading * tile_.k * size / kCacheLineBytes / 1e3}) +
-           (sharers_ - 1) * kWgmma.pair_stage;
+           pairings() * kWgmma.pair_stage;
   }
 
   // For one stage of one block. What several blocks want at once is cheaper.
@@ -110,7 +115,8 @@ class WgmmaModel : Estimate {
              by_alignment(operand, kCacheLineBytes, kWgmma.l2_straddle, kWgmma.l2_sectors) *
              std::pow(std::min(wanted_by, 32.0), -kWgmma.reuse);
     };
-    return (lines(a_, down_, across_) + lines(b_, across_, down_) * (sharers_ > 1 ? kWgmma.l2_multicast : 1)) *
+    return (lines(a_, down_, across_) * (a_sharers_ > 1 ? kWgmma.l2_multicast : 1) +
+            lines(b_, across_, down_) * (b_sharers_ > 1 ? kWgmma.l2_multicast : 1)) *
            std::min<double>(tile_.k, depth) * size / memory_rate * rates_.l2;
   }
 
@@ -120,7 +126,7 @@ class WgmmaModel : Estimate {
       return std::min(wanted_by, blocks) * by_alignment(operand, kSectorBytes, 1, kWgmma.queue_sectors) *
              (operand.layout == Layout::row_major ? 1 : kWgmma.queue_across_k);
     };
-    return std::max(queue(a_, across_), queue(b_, down_ / sharers_)) * kWgmma.queue;
+    return std::max(queue(a_, across_ / a_sharers_), queue(b_, down_ / b_sharers_)) * kWgmma.queue;
   }
 
   // Memory wants long runs, the more so as neighbouring blocks drift apart.
@@ -144,7 +150,10 @@ class WgmmaModel : Estimate {
         is_skinny() ? rows_ * cols_ / cluster_splits : (tile_.m + rows_) / 2 * tiles_in(cols_, chunk) * chunk;
     const double each =
         turned ? (aligned ? rates.turned : rates.turned_ragged) : (aligned ? rates.aligned : rates.ragged);
-    return (outputs * each + (plain ? 0 : tile_.m * tile_.n * rates.staging)) / 1024;
+    const bool splits_lines = is_deferred() && !turned && tile_.n % 64 != 0;
+    return (outputs * each * (splits_lines ? kWgmma.split_lines : 1) +
+            (plain ? 0 : tile_.m * tile_.n * rates.staging)) /
+           1024;
   }
 
   [[nodiscard]] double cluster_sum_time() const {
@@ -155,7 +164,7 @@ class WgmmaModel : Estimate {
   const WgmmaFamilyRates& rates_;
   Tile tile_;
   ConstView a_, b_;  // both outer x K
-  int sharers_, cluster_;
+  int b_sharers_, a_sharers_, cluster_;
   double down_, across_, blocks_;
   double room_, rounds_;  // with one block on each multiprocessor
   double stages_;

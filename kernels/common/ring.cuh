@@ -78,7 +78,7 @@ struct Ring {
   __device__ __forceinline__ void release(int index, int sharers = 1, bool wanted = true) {
     const int lane = threadIdx.x % kWarpSize;
     ptx::arrive_if(wanted && sharers == 1 && lane == 0, empty[index]);
-    ptx::arrive_in_block_if(wanted && sharers > 1 && lane < 2, empty[index], lane % 2);
+    ptx::arrive_in_block_if(wanted && sharers > 1 && lane < sharers, empty[index], lane & (sharers - 1));
   }
 
   // For a consumer warpgroup: sums = the product of the next `count` stages, at least one.

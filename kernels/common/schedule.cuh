@@ -10,10 +10,12 @@
 
 namespace gemmsteps {
 
-// The blocks of a cluster take tiles one above the other, so that they want the same tiles of B.
+// The blocks of a cluster take neighbouring tiles. Two above each other want the same tiles of B, and two side by
+// side the same of A.
 struct Schedule {
   Tile tile;
-  int cluster, k, split_depth;
+  int cluster, cluster_down, cluster_across;  // all its blocks, and the one or two each way
+  int k, split_depth;
   unsigned down, across, count;  // in whole clusters
   Divisor per_part, k_splits, stage_depth;
   unsigned band;
@@ -21,9 +23,11 @@ struct Schedule {
   template <class D>
   static Schedule over(const D& d, Index k, const Tiles& tiles, KSplit split) {
     const auto down = static_cast<unsigned>(ceil_div(d.rows, tiles.block.m * tiles.cluster));
-    const auto across = static_cast<unsigned>(ceil_div(d.cols, tiles.block.n));
+    const auto across = static_cast<unsigned>(ceil_div(d.cols, tiles.block.n * tiles.cluster_across));
     return {.tile = tiles.block,
-            .cluster = tiles.cluster,
+            .cluster = tiles.cluster * tiles.cluster_across,
+            .cluster_down = tiles.cluster,
+            .cluster_across = tiles.cluster_across,
             .k = static_cast<int>(k),
             .split_depth = static_cast<int>(split.depth),
             .down = down,
@@ -49,25 +53,38 @@ struct Schedule {
     return {clusters * cluster, static_cast<unsigned>(threads), shared_bytes, cluster, true};
   }
 
-  __device__ Sharers sharers() const { return {cluster, static_cast<int>(blockIdx.x) & (cluster - 1)}; }
+  // For a kernel whose clusters are never two across. Knowing that saves it registers.
+  __device__ __forceinline__ Schedule one_across() const {
+    Schedule known = *this;
+    known.cluster_down = cluster;
+    known.cluster_across = 1;
+    return known;
+  }
+
+  __device__ StageSharers sharers() const {
+    const int down = blockIdx.x & (cluster_down - 1), across = blockIdx.x >> (cluster_down - 1) & (cluster_across - 1);
+    return {.a = {cluster_across, across, static_cast<std::uint16_t>(cluster_down == 1 ? 0b11 : 0b101 << down)},
+            .b = {cluster_down, down, static_cast<std::uint16_t>(0b11 << 2 * across)}};
+  }
 
   __device__ __forceinline__ Work work(unsigned index) const {
     const unsigned part = index / per_part, matrix = part / k_splits;
     const TilePosition at = banded_order(index % per_part, down, across, band);
     const int first = part % k_splits * split_depth;
     return {
-        .origin = {static_cast<int>(at.down * cluster + sharers().rank) * tile.m, static_cast<int>(at.across) * tile.n,
-                   first, static_cast<int>(matrix)},
+        .origin = {static_cast<int>(at.down * cluster_down + sharers().b.rank) * tile.m,
+                   static_cast<int>(at.across * cluster_across + sharers().a.rank) * tile.n, first,
+                   static_cast<int>(matrix)},
         .part = static_cast<int>(part),
         .stages = static_cast<int>(((k - first < split_depth ? k - first : split_depth) + tile.k - 1) / stage_depth),
         .depth = tile.k};
   }
 
-  __device__ __forceinline__ Work first() const { return work(blockIdx.x >> (cluster - 1)); }
+  __device__ __forceinline__ Work first() const { return work(blockIdx.x >> cluster / 2); }
 
   template <class Function>
   __device__ __forceinline__ void for_each(const Function& function) const {
-    const int shift = cluster - 1;  // a cluster is one block or two
+    const int shift = cluster / 2;  // a cluster is one, two or four blocks
 #pragma unroll 1
     for (unsigned index = blockIdx.x >> shift; index < count; index += gridDim.x >> shift) function(work(index));
   }

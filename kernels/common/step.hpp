@@ -26,11 +26,12 @@ struct Tile {
 };
 
 struct Tiles {
-  Tile block;       // what one block computes, and the depth of one stage
-  Tile warp;        // what one warp, or warpgroup, computes; zero if the step has no such level
-  Tile thread;      // what one thread computes; on tensor cores, one instruction
-  int stages = 0;   // buffers in shared memory
-  int cluster = 1;  // blocks that share their loads
+  Tile block;              // what one block computes, and the depth of one stage
+  Tile warp;               // what one warp, or warpgroup, computes; zero if the step has no such level
+  Tile thread;             // what one thread computes; on tensor cores, one instruction
+  int stages = 0;          // buffers in shared memory
+  int cluster = 1;         // blocks, one above the other, that share their loads of B
+  int cluster_across = 1;  // and side by side, that share those of A
 };
 
 constexpr std::optional<Layout> kAnyLayout;

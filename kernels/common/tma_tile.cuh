@@ -15,6 +15,11 @@ namespace gemmsteps {
 // The one or two blocks of a cluster that want the same tile, and which of them this is.
 struct Sharers {
   int size = 1, rank = 0;
+  std::uint16_t mask = 0b11;  // their places in the cluster
+};
+
+struct StageSharers {
+  Sharers a, b;
 };
 
 // Where a tile comes from, all along K.
@@ -82,7 +87,7 @@ struct alignas(1024) TmaTile {
   __device__ __forceinline__ void load(const TileSource& from, int k, ptx::Barrier& barrier) {
     if (!IsSimple && from.sharers.size > 1) {
       return for_each_box(from.outer, k, from.matrix, from.sharers, [&](int offset, ptx::BoxOrigin origin) {
-        ptx::multicast_box(elements + offset, *from.map, origin, barrier, 0b11);
+        ptx::multicast_box(elements + offset, *from.map, origin, barrier, from.sharers.mask);
       });
     }
     for_each_box(from.outer, k, from.matrix, {}, [&](int offset, ptx::BoxOrigin origin) {

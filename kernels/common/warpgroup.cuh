@@ -26,8 +26,9 @@ struct WarpgroupTiling {
   static constexpr int kK = DepthBytes / sizeof(Stored<T>);
 
   template <class T>
-  static constexpr Tiles tiles(int cluster = 1) {
-    return {{M, N, kK<T>}, {kWarpgroupRows, N, 1}, {kWarpgroupRows, N, 32 / sizeof(Stored<T>)}, Stages, cluster};
+  static constexpr Tiles tiles(int cluster = 1, int cluster_across = 1) {
+    return {{M, N, kK<T>}, {kWarpgroupRows, N, 1}, {kWarpgroupRows, N, 32 / sizeof(Stored<T>)}, Stages,
+            cluster,       cluster_across};
   }
 };
 
@@ -94,20 +95,20 @@ struct WgmmaStage {
   BTile b;
 
   static TensorMaps maps(const Matrix<T, LA>& a, const Matrix<T, LB>& b, Index batch, const Context& context,
-                         int b_sharers = 1) {
-    return {ATile::map(a, batch, context), BTile::map(b.transposed(), batch, context, b_sharers)};
+                         const Tiles& tiles = {}) {
+    return {ATile::map(a, batch, context, tiles.cluster_across),
+            BTile::map(b.transposed(), batch, context, tiles.cluster)};
   }
 
-  __device__ __forceinline__ void load(const TensorMaps& maps, TileOrigin origin, ptx::Barrier& full,
-                                       Sharers b_sharers = {}) {
+  __device__ __forceinline__ void load(const TensorMaps& maps, TileOrigin origin, ptx::Barrier& full) {
     ptx::arrive_expecting(full, sizeof a + sizeof b);
     a.load(maps.a, origin.row, origin.k, origin.matrix, full);
-    b.load(maps.b, origin.col, origin.k, origin.matrix, full, b_sharers);
+    b.load(maps.b, origin.col, origin.k, origin.matrix, full);
   }
 
   static TrimmedMaps trimmed_maps(const Matrix<T, LA>& a, const Matrix<T, LB>& b, Index batch, const Context& context,
-                                  int b_sharers = 1) {
-    return {maps(a, b, batch, context, b_sharers), ATile::edge_map(a, batch, context),
+                                  const Tiles& tiles = {}) {
+    return {maps(a, b, batch, context, tiles), ATile::edge_map(a, batch, context),
             BTile::edge_map(b.transposed(), batch, context)};
   }
 
@@ -118,9 +119,9 @@ struct WgmmaStage {
     __device__ __forceinline__ bool are_simple() const { return ATile::is_simple(a) && BTile::is_simple(b); }
   };
   static __device__ __forceinline__ Sources sources(const TrimmedMaps& maps, TileOrigin origin,
-                                                    Sharers b_sharers = {}) {
-    return {ATile::source(maps.a, maps.a_edge, origin.row, origin.matrix),
-            BTile::source(maps.b, maps.b_edge, origin.col, origin.matrix, b_sharers)};
+                                                    StageSharers sharers = {}) {
+    return {ATile::source(maps.a, maps.a_edge, origin.row, origin.matrix, sharers.a),
+            BTile::source(maps.b, maps.b_edge, origin.col, origin.matrix, sharers.b)};
   }
 
   // Rows and columns past the edge keep whatever was there. Their sums are never stored.
@@ -135,13 +136,14 @@ struct WgmmaStage {
 
   // For a thread that waits for the kernel before. That may still be writing the operands, so they cannot be loaded
   // yet; but their first stages can be brought into L2, where those writes land too. The edge tiles see to it.
-  static __device__ __forceinline__ void prefetch(const TensorMaps& maps, const Work& work, Sharers b_sharers = {}) {
+  static __device__ __forceinline__ void prefetch(const TensorMaps& maps, const Work& work, StageSharers sharers = {}) {
 #pragma unroll 1
     for (int i = 0; i < work.stages && i < kPrefetchedStages; ++i) {
       const TileOrigin origin = work.stage(i);
-      if (origin.col == 0) ATile::prefetch(maps.a, origin.row, origin.k, origin.matrix);
-      if (origin.row < Tiling::kM * b_sharers.size)
-        BTile::prefetch(maps.b, origin.col, origin.k, origin.matrix, b_sharers);
+      if (origin.col < Tiling::kN * sharers.a.size)
+        ATile::prefetch(maps.a, origin.row, origin.k, origin.matrix, sharers.a);
+      if (origin.row < Tiling::kM * sharers.b.size)
+        BTile::prefetch(maps.b, origin.col, origin.k, origin.matrix, sharers.b);
     }
   }
 

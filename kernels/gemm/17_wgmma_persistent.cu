@@ -59,12 +59,12 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
   }
 }
 
-template <class T, class Tiling, int Cluster>
+template <class T, class Tiling, int Down, int Across>
 struct WgmmaPersistent {
   static constexpr int kSharedBytes = sizeof(Shared<T, Tiling, Layout::row_major, Layout::col_major>);
   // A row-major B comes in panels, and only wide ones are fast.
   static constexpr Needs kNeeds = wgmma_needs<T>(kSharedBytes, true, Tiling::kN % 32 != 0 || Tiling::kN == 224);
-  static constexpr Traits kTraits{.tiles = Tiling::template tiles<T>(Cluster),
+  static constexpr Traits kTraits{.tiles = Tiling::template tiles<T>(Down, Across),
                                   .needs = kNeeds,
                                   .units = Units::tensor_cores,
                                   .flat_grid = true,
@@ -73,17 +73,19 @@ struct WgmmaPersistent {
   template <Layout LA, Layout LB>
   static void run(Context& context, Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d) {
     const TrimmedMaps maps =
-        WgmmaStage<T, Tiling, LA, LB>::trimmed_maps(a, b, d.batch / context.split.count, context, Cluster);
+        WgmmaStage<T, Tiling, LA, LB>::trimmed_maps(a, b, d.batch / context.split.count, context, kTraits.tiles);
     const Schedule schedule = Schedule::over(d, a.cols, kTraits.tiles, context.split);
     const Geometry geometry = schedule.persistent(context.device, kSpecializedThreads, kSharedBytes);
     launch<wgmma_persistent<T, Tiling, LA, LB>>(context, geometry, maps, DeferredOutput<T>::to(d, context), schedule);
   }
 };
 
-// A tile shape in clusters of two and alone. Both run the same compiled kernel.
+// A tile shape in pairs, alone, and for 16-bit types in fours that share A too. All run the same compiled kernel.
 template <class Tiling, class... Ts>
-std::vector<Kernel> paired_and_alone() {
-  return {kernel_of<Ts, WgmmaPersistent<Ts, Tiling, 2>>()..., kernel_of<Ts, WgmmaPersistent<Ts, Tiling, 1>>()...};
+std::vector<Kernel> in_clusters() {
+  return {kernel_of<Ts, WgmmaPersistent<Ts, Tiling, 2, 1>>()..., kernel_of<Ts, WgmmaPersistent<Ts, Tiling, 1, 1>>()...,
+          kernel_of<half, WgmmaPersistent<half, Tiling, 2, 2>>(),
+          kernel_of<bfloat16, WgmmaPersistent<bfloat16, Tiling, 2, 2>>()};
 }
 
 }  // namespace
@@ -92,15 +94,15 @@ std::vector<Kernel> paired_and_alone() {
 Step wgmma_persistent_step() {
   return {.name = "wgmma_persistent",
           .idea = "Persistent clusters, multicast, overlapped stores",
-          .kernels = join(paired_and_alone<WarpgroupTiling<128, 256, 4>, half, bfloat16, tf32>(),
-                          paired_and_alone<WarpgroupTiling<128, 224, 4>, half, bfloat16>(),
-                          paired_and_alone<WarpgroupTiling<128, 192, 4>, half, bfloat16, tf32>(),
-                          paired_and_alone<WarpgroupTiling<128, 160, 5>, half, bfloat16, tf32>(),
-                          paired_and_alone<WarpgroupTiling<128, 144, 5>, half, bfloat16>(),
-                          paired_and_alone<WarpgroupTiling<128, 128, 6>, half, bfloat16, tf32>(),
-                          paired_and_alone<WarpgroupTiling<128, 112, 6>, half, bfloat16>(),
-                          paired_and_alone<WarpgroupTiling<128, 96, 6>, half, bfloat16>(),
-                          paired_and_alone<WarpgroupTiling<128, 64, 8>, half, bfloat16, tf32>())};
+          .kernels = join(in_clusters<WarpgroupTiling<128, 256, 4>, half, bfloat16, tf32>(),
+                          in_clusters<WarpgroupTiling<128, 224, 4>, half, bfloat16>(),
+                          in_clusters<WarpgroupTiling<128, 192, 4>, half, bfloat16, tf32>(),
+                          in_clusters<WarpgroupTiling<128, 160, 5>, half, bfloat16, tf32>(),
+                          in_clusters<WarpgroupTiling<128, 144, 5>, half, bfloat16>(),
+                          in_clusters<WarpgroupTiling<128, 128, 6>, half, bfloat16, tf32>(),
+                          in_clusters<WarpgroupTiling<128, 112, 6>, half, bfloat16>(),
+                          in_clusters<WarpgroupTiling<128, 96, 6>, half, bfloat16>(),
+                          in_clusters<WarpgroupTiling<128, 64, 8>, half, bfloat16, tf32>())};
 }
 
 }  // namespace gemmsteps

@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
   RingCursor<Tiling::kStages> cursor;
 
   const auto load = [&](auto& stage, TileOrigin origin, ptx::Barrier& full) {
-    stage.load(maps, origin, b.batch_stride == 0 ? 0 : origin.matrix, full, schedule.sharers());
+    stage.load(maps, origin, b.batch_stride == 0 ? 0 : origin.matrix, full, schedule.sharers().b);
   };
   run_persistent<Tiling>(maps, schedule, shared.ring, load, [&] {
     schedule.for_each([&](const Work& work) {

@@ -74,11 +74,12 @@ struct Shared {
 template <class Tiling, Layout LA, Layout LB>
 __global__ void __launch_bounds__(kSpecializedThreads, 1)
     split_fp16x3(const __grid_constant__ TensorMaps maps, Matrix<float, LA> a, Matrix<float, LB> b, Output<float> d,
-                 Schedule schedule, OperandScales scales) {
+                 Schedule tiles, OperandScales scales) {
+  const Schedule schedule = tiles.one_across();
   auto& shared = ptx::dynamic_shared<Shared<Tiling, LA, LB>>();
 
   const auto load = [&](auto& stage, TileOrigin origin, ptx::Barrier& full) {
-    stage.load(maps, origin, b.batch_stride == 0 ? 0 : origin.matrix, full, schedule.sharers());
+    stage.load(maps, origin, b.batch_stride == 0 ? 0 : origin.matrix, full, schedule.sharers().b);
   };
   run_persistent<Tiling>(maps, schedule, shared.ring, load, [&] {
     const int warp = warp_index();
