@@ -17,6 +17,12 @@ struct Extent {
     const Index elements = (batch - 1) * view.batch_stride + (line_count(view) - 1) * view.ld + line_length(view);
     return {begin, begin + elements * size_of(view.type)};
   }
+
+  template <class T>
+  __device__ __forceinline__ bool holds(const T* first, Index count) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(first);
+    return address >= begin && address + count * sizeof(T) <= end;
+  }
 };
 
 // The pack that starts `skip` bytes into two neighbouring aligned ones.

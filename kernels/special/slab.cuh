@@ -25,23 +25,20 @@ class SlabMover {
   }
 
   // Starts copying, and moves on by `advance`. The packs at a run's ends bring along neighbours, which are never used.
-  __device__ __forceinline__ void load(T* slab, int rows, int cols, int matrices, Index advance, const Extent& extent) {
+  // At the operand's two ends, they could lie outside its allocation: a slab that is `near_end` checks each.
+  __device__ __forceinline__ void load(T* slab, int rows, int cols, int matrices, Index advance, const Extent& extent,
+                                       bool near_end) {
     const Runs runs = runs_of(rows, cols, matrices);
     const auto every = [](int) { return true; };
-    const auto fits = [&](const T* first, const T* last) {
-      return reinterpret_cast<std::uintptr_t>(first) >= extent.begin &&
-             (reinterpret_cast<std::uintptr_t>(last) | (kVectorBytes - 1)) < extent.end;
-    };
-    if (fits(corner_ - shift_, corner_ + (runs.count - 1) * slab_.ld + runs.length - 1)) {
+    if (!near_end) {
       for_each_pack(runs, every,
                     [&](const T* from, int place) { ptx::copy_pack_async(slab + place, from, slab_.popular); });
-    } else {  // at the operand's two ends, a pack could reach outside its allocation
+    } else {
       for_each_pack(runs, every, [&](const T* from, int place) {
-        if (fits(from, from)) return ptx::copy_pack_async(slab + place, from, slab_.popular);
+        if (extent.holds(from, kPack)) return ptx::copy_pack_async(slab + place, from, slab_.popular);
 #pragma unroll 1
         for (int i = 0; i < kPack; ++i) {
-          const auto address = reinterpret_cast<std::uintptr_t>(from + i);
-          if (address >= extent.begin && address < extent.end) slab[place + i] = from[i];
+          if (extent.holds(from + i, 1)) slab[place + i] = from[i];
         }
       });
     }

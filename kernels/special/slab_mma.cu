@@ -19,11 +19,23 @@ struct Source {
   const T* data;
   Index next_matrix, next_tile, next_range, next_stage;
   Extent extent;
+  Index reach;  // from a block's first element to past its last, at most
 
   // `view` is outer x K.
-  static Source of(const ConstView& view, Index batch, int outer, Index range, int stage) {
-    return {static_cast<const T*>(view.data), view.batch_stride,        outer * row_stride(view),
-            range * col_stride(view),         stage * col_stride(view), Extent::of(view, batch)};
+  static Source of(const ConstView& view, Index batch, int matrices, int outer, Index range, int stage) {
+    const Index reach =
+        (matrices - 1) * view.batch_stride + (outer - 1) * row_stride(view) + (range - 1) * col_stride(view) + 1;
+    return {static_cast<const T*>(view.data),
+            view.batch_stride,
+            outer * row_stride(view),
+            range * col_stride(view),
+            stage * col_stride(view),
+            Extent::of(view, batch),
+            reach};
+  }
+
+  __device__ __forceinline__ bool is_near_end(const T* corner) const {
+    return !extent.holds(corner - kVector<T>, reach + 2 * kVector<T>);
   }
 
   __device__ __forceinline__ const T* corner(unsigned matrix, unsigned tile, unsigned range) const {
@@ -65,12 +77,14 @@ __global__ void __launch_bounds__(kSlabThreads,
   auto* d_slab = reinterpret_cast<Out*>(a_slab(1));
 
   // Stages are a multiple of a pack deep, so they are all equally misaligned.
-  SlabMover a(shape.a, job.a.corner(matrix, down, range)), b(shape.b, job.b.corner(matrix, across, range));
+  const T *a_corner = job.a.corner(matrix, down, range), *b_corner = job.b.corner(matrix, across, range);
+  const bool a_near_end = job.a.is_near_end(a_corner), b_near_end = job.b.is_near_end(b_corner);
+  SlabMover a(shape.a, a_corner), b(shape.b, b_corner);
   const SlabMover d(shape.d, reinterpret_cast<Out*>(job.d.d) + part * job.d.d_strides.batch +
                                  row * job.d.d_strides.row + col * job.d.d_strides.col);
   const auto load = [&](Index k_left, int turn) {
-    a.load(a_slab(turn), rows, count_below(k_left, 0, tile.k), matrices, job.a.next_stage, job.a.extent);
-    b.load(b_slab(turn), count_below(k_left, 0, tile.k), cols, matrices, job.b.next_stage, job.b.extent);
+    a.load(a_slab(turn), rows, count_below(k_left, 0, tile.k), matrices, job.a.next_stage, job.a.extent, a_near_end);
+    b.load(b_slab(turn), count_below(k_left, 0, tile.k), cols, matrices, job.b.next_stage, job.b.extent, b_near_end);
     ptx::commit_copies();
   };
 
@@ -122,17 +136,18 @@ void run(const Problem& problem, Context& context) {
   const SlabShape shape = slab_shape(problem, Patch::kTile, context.split, context.device);
   const KSplit split = context.split;
   const Index batch = problem.batch / split.count;
-  const Job<T> job{.a = Source<T>::of(problem.a, batch, shape.tile.m, split.depth, shape.tile.k),
-                   .b = Source<T>::of(transposed(problem.b), batch, shape.tile.n, split.depth, shape.tile.k),
-                   .d = Output<T>::from(problem),
-                   .depth = split.depth,
-                   .last_depth = problem.k() - (split.count - 1) * split.depth,
-                   .shape = shape,
-                   .along = Divisor::of(shape.d.by_rows ? shape.across : shape.down),
-                   .bands = Divisor::of(shape.d.by_rows ? shape.down : shape.across),
-                   .ranges = Divisor::of(split.count),
-                   .patches_across = Divisor::of(ceil_div(shape.tile.n, Patch::kTile.n)),
-                   .patches_down = Divisor::of(ceil_div(shape.tile.m, Patch::kTile.m))};
+  const Job<T> job{
+      .a = Source<T>::of(problem.a, batch, shape.matrices, shape.tile.m, split.depth, shape.tile.k),
+      .b = Source<T>::of(transposed(problem.b), batch, shape.matrices, shape.tile.n, split.depth, shape.tile.k),
+      .d = Output<T>::from(problem),
+      .depth = split.depth,
+      .last_depth = problem.k() - (split.count - 1) * split.depth,
+      .shape = shape,
+      .along = Divisor::of(shape.d.by_rows ? shape.across : shape.down),
+      .bands = Divisor::of(shape.d.by_rows ? shape.down : shape.across),
+      .ranges = Divisor::of(split.count),
+      .patches_across = Divisor::of(ceil_div(shape.tile.n, Patch::kTile.n)),
+      .patches_down = Divisor::of(ceil_div(shape.tile.m, Patch::kTile.m))};
   const Geometry geometry =
       starting_early({.grid = grid_of(shape.blocks), .block = kSlabThreads, .shared_bytes = shape.shared_bytes});
   if (job.d.holds_sums()) return launch<slab_mma<T, Sum<T>, Patch>>(context, geometry, job);
