@@ -25,11 +25,11 @@ class WgmmaModel : Estimate {
         b_(transposed(problem.b)),
         b_sharers_(traits.tiles.cluster),
         a_sharers_(traits.tiles.cluster_across),
-        cluster_(b_sharers_ * a_sharers_ * cluster_splits),
+        cluster_(traits.tiles.cluster_blocks() * cluster_splits),
         down_(tiles_in(m, tile_.m * b_sharers_) * b_sharers_),
         across_(tiles_in(n, tile_.n * a_sharers_) * a_sharers_),
         blocks_(down_ * across_ * parts * cluster_splits),
-        room_(cluster_ == 1 ? multiprocessors() : device.clusters.at(cluster_) * cluster_),
+        room_(device.room_for(cluster_)),
         rounds_(tiles_in(blocks_, room_)),
         stages_(tiles_in(tiles_in(depth, tile_.k), cluster_splits)),
         rows_(std::min<double>(tile_.m, m)),
@@ -62,7 +62,8 @@ class WgmmaModel : Estimate {
 
  private:
   [[nodiscard]] double pairings() const {
-    return a_sharers_ * b_sharers_ == 4 ? kWgmma.four : a_sharers_ * b_sharers_ - 1;
+    const int sharers = traits.tiles.cluster_blocks();
+    return sharers == 4 ? kWgmma.four : sharers - 1;
   }
   [[nodiscard]] bool is_skinny() const { return family == Family::skinny_wgmma || family == Family::skinny_split; }
   [[nodiscard]] bool is_narrow() const { return size_of(problem.d.type) == 2 && problem.beta == 0; }

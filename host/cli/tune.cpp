@@ -25,7 +25,7 @@ Record record_of(const Step& step, const Candidate& candidate, Index rank) {
                                {"cluster_k", plan.cluster_splits},
                                {"swapped", plan.swapped},
                                {"stages", tiles.stages},
-                               {"cluster", tiles.cluster * tiles.cluster_across}});
+                               {"cluster", tiles.cluster_blocks()}});
   add_tile(record, "block", tiles.block);
   add_tile(record, "warp", tiles.warp);
   add_tile(record, "thread", tiles.thread);

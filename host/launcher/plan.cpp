@@ -117,7 +117,7 @@ std::string describe(const Plan& plan) {
   if (plan.kernel->traits.units == Units::cuda_cores && tiles.thread.m > 0) add("thread=" + describe(tiles.thread));
   if (tiles.stages > 1) add("stages=" + std::to_string(tiles.stages));
   const std::string across = tiles.cluster_across > 1 ? "x" + std::to_string(tiles.cluster_across) : "";
-  if (tiles.cluster * tiles.cluster_across > 1) add("cluster=" + std::to_string(tiles.cluster) + across);
+  if (tiles.cluster_blocks() > 1) add("cluster=" + std::to_string(tiles.cluster) + across);
   if (plan.k_splits > 1) add("split_k=" + std::to_string(plan.k_splits));
   if (plan.cluster_splits > 1) add("cluster_k=" + std::to_string(plan.cluster_splits));
   if (plan.swapped) add("swapped");

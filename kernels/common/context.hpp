@@ -24,6 +24,11 @@ struct Device {
   Index l2_bytes = 0;
   // By cluster size, how many clusters run at once with one block per multiprocessor. Zeros without wgmma.
   std::array<int, kLargestCluster + 1> clusters{};
+
+  // How many multiprocessors clusters of this size can occupy.
+  [[nodiscard]] int room_for(int cluster) const {
+    return cluster == 1 ? multiprocessors : clusters.at(cluster) * cluster;
+  }
 };
 
 // Scratch memory that lives until the work of one call is done. It is 256-byte aligned and holds garbage.

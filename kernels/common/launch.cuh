@@ -85,9 +85,7 @@ void launch(Context& context, Geometry geometry, const Args&... args) {
   if (context.device.code_arch < 90) geometry.starts_early = false;
   if (geometry.starts_early && geometry.spreads) {
     const Index blocks = Index{geometry.grid.x} * geometry.grid.y * geometry.grid.z;
-    const int room = geometry.cluster == 1 ? context.device.multiprocessors
-                                           : context.device.clusters.at(geometry.cluster) * geometry.cluster;
-    const Index one_too_many = ceil_div(blocks, room) + 1;
+    const Index one_too_many = ceil_div(blocks, context.device.room_for(geometry.cluster)) + 1;
     geometry.shared_bytes = std::max<int>(geometry.shared_bytes, context.device.shared_bytes / one_too_many);
   }
   if (geometry.shared_bytes > 48 * 1024) allow_shared_memory<Function>(context.device, most_shared_bytes);

@@ -25,7 +25,7 @@ struct Schedule {
     const auto down = static_cast<unsigned>(ceil_div(d.rows, tiles.block.m * tiles.cluster));
     const auto across = static_cast<unsigned>(ceil_div(d.cols, tiles.block.n * tiles.cluster_across));
     return {.tile = tiles.block,
-            .cluster = tiles.cluster * tiles.cluster_across,
+            .cluster = tiles.cluster_blocks(),
             .cluster_down = tiles.cluster,
             .cluster_across = tiles.cluster_across,
             .k = static_cast<int>(k),

@@ -32,6 +32,8 @@ struct Tiles {
   int stages = 0;          // buffers in shared memory
   int cluster = 1;         // blocks, one above the other, that share their loads of B
   int cluster_across = 1;  // and side by side, that share those of A
+
+  [[nodiscard]] constexpr int cluster_blocks() const { return cluster * cluster_across; }
 };
 
 constexpr std::optional<Layout> kAnyLayout;

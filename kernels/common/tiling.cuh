@@ -53,6 +53,9 @@ struct LaneTiling : Warps {
   static __device__ int lane_across(int lane) { return lane / 2 % kLanesAcross; }
 };
 
+// The shuffle tells the compiler that the whole warp agrees, so what depends on it can stay in uniform registers.
+__device__ __forceinline__ int warp_index() { return __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0); }
+
 // Marks a tile shape whose operands are copied in the smallest pieces, and so need next to no alignment.
 template <class Tiling>
 struct Unaligned : Tiling {};

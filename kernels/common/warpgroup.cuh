@@ -5,6 +5,7 @@
 
 #include "kernels/common/staged_output.cuh"
 #include "kernels/common/step.hpp"
+#include "kernels/common/tiling.cuh"
 #include "kernels/common/tma_tile.cuh"
 #include "kernels/ptx/wgmma.cuh"
 
@@ -43,9 +44,6 @@ constexpr Needs wgmma_needs(int shared_bytes, bool turns_a = false, bool b_along
           .a_layout = kOnlyAlongK && !turns_a ? Layout::row_major : kAnyLayout,
           .b_layout = kOnlyAlongK || b_along_k ? Layout::col_major : kAnyLayout};
 }
-
-// The shuffle tells the compiler that the whole warp agrees, so descriptors can stay in uniform registers.
-__device__ __forceinline__ int warp_index() { return __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0); }
 
 constexpr int kPrefetchedStages = 5;
 

@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(Tiling::kThreads, kBlocksToFit<T, Tiling, Tili
   constexpr int kK = Tiling::kK, kStages = Tiling::kStages;
   static_assert(kStages >= 2 && kK % 2 == 0, "a pipeline needs two stages or more, of even depth");
   auto& stages = ptx::dynamic_shared<Stage<T, Tiling, LA, LB>[kStages]>();
-  ptx::take_turn();
+  ptx::take_turn();  // not part of the idea: it lets short calls overlap their launches
   select_part(blockIdx.z, split, a, b, d);
   const auto [block_row, block_col] = banded_corner<Tiling>();
   constexpr Access kHow = kIsUnaligned<Tiling> ? Access::unaligned_turned : Access::turned_elements;

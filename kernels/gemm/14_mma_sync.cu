@@ -118,7 +118,7 @@ template <class T, class Tiling, Layout LA, Layout LB>
 __global__ void __launch_bounds__(Tiling::kThreads, kBlocksToFit<T, Tiling>)
     mma_sync(Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d, KSplit split) {
   auto& shared = ptx::dynamic_shared<Shared<T, Tiling, LA, LB>>();
-  ptx::take_turn();
+  ptx::take_turn();  // not part of the idea: it lets short calls overlap their launches
   select_part(blockIdx.z, split, a, b, d);
   const Position corner = banded_corner<Tiling>();
 

@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(kSlabThreads,
   ptx::let_next_kernel_start();
 
   // With several stages, there is at most one patch for each warp.
-  const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
+  const int warp = warp_index();
   const int patches = matrices * job.patches_down.value * job.patches_across.value;
 #pragma unroll 1
   for (int index = warp; index < patches || index == warp; index += kSlabWarps) {

@@ -11,7 +11,7 @@ import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from results import ROOT, Entry, digits, duration, step_files, summarize, table
+from results import ROOT, Entry, digits, duration, step_files, table
 from runs import Run
 
 LESSONS = ROOT / "docs/lessons"
@@ -52,6 +52,11 @@ def find(entries: list[Entry], name: str) -> Entry | None:
 
 def idea_of(step: str) -> str:
     return str(re.findall(r'\.idea\s*=\s*"(.*?)"', step_files()[step].read_text(encoding="utf-8"))[0])
+
+
+def rate_of(entry: Entry) -> tuple[str, str]:
+    """The figure that tells a step's speed, and its unit."""
+    return ("gbps", "GB/s") if entry.step.startswith("gemv") else ("tflops", "TFLOP/s")
 
 
 def figure_text(value: float | None) -> str:
@@ -135,7 +140,7 @@ class Page:
     def speed(self, *names: str) -> str:
         if not (entries := [entry for name in names if (entry := self.timed(name))]):
             return ""
-        key, unit = ("gbps", "GB/s") if entries[0].step.startswith("gemv") else ("tflops", "TFLOP/s")
+        key, unit = rate_of(entries[0])
         rows = [
             [
                 f"`{entry.step}`",
@@ -164,7 +169,7 @@ class Page:
         rows = [
             [name, s["precision"], s["shapes"], digits(s["vs_cublas"]), digits(s["worst"][0]["vs_cublas"])]
             for name in names
-            for s in self.run.summaries.get(name) or summarize(self.run.suites.get(name, []))
+            for s in self.run.summaries_of(name)
         ]
         headings = ["Suite", "Precision", "Shapes", "Against cuBLAS, geometric mean", "Worst shape"]
         return table(headings, rows, 2) if rows else ""
@@ -174,7 +179,7 @@ class Page:
 
     def headlines(self, *names: str) -> str:
         def rate(entry: Entry) -> str:
-            key, unit = ("gbps", "GB/s") if entry.step.startswith("gemv") else ("tflops", "TFLOP/s")
+            key, unit = rate_of(entry)
             return f"{digits(entry.figures[key])} {unit}"
 
         entries = [entry for name in names if (entry := self.timed(name))]
@@ -184,7 +189,7 @@ class Page:
             + ", ".join(f"{s['vs_cublas']:.2f}× in {s['precision']}" for s in summaries)
             + "."
             for name, title in (("deepbench", "DeepBench"), ("models", "model layers"), ("random", "random shapes"))
-            if (summaries := self.run.summaries.get(name) or summarize(self.run.suites.get(name, [])))
+            if (summaries := self.run.summaries_of(name))
         ]
         if not rows:
             return ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from results import Entry, profiled, step_files
+from results import Entry, profiled, step_files, summarize
 
 # cuBLAS timed against itself differs by up to this much, and a single sample has no spread of its own.
 LEAST_NOISE = 0.02
@@ -30,6 +30,9 @@ class Run:
     @property
     def gpu(self) -> str:
         return str(self.context.get("gpu", "unknown GPU"))
+
+    def summaries_of(self, suite: str) -> list[dict[str, Any]]:
+        return self.summaries.get(suite) or summarize(self.suites.get(suite, []))
 
     def add(self, suite: str, data: dict[str, Any]) -> None:
         self.context = data.get("context", {}) | self.context

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "host/course/files.hpp"
+#include "kernels/common/arithmetic.hpp"
 
 namespace gemmsteps {
 namespace {
@@ -17,7 +18,6 @@ constexpr const char* kPage =
 #include "explain_page.inc"
     ;
 
-constexpr int kLineBytes = 128;
 constexpr int kMostThreads = 1024;
 
 // The page reads lists of numbers from text, which is shorter than JSON records.
@@ -32,7 +32,7 @@ Record access_of(const LineReport& line) {
   for (int lane = 0; lane < kWarpSize; ++lane) {
     if (takes_part(lane)) lowest = std::min(lowest, access.addresses.at(lane));
   }
-  const std::uintptr_t origin = shared ? 0 : lowest / kLineBytes * kLineBytes;
+  const std::uintptr_t origin = shared ? 0 : lowest / kCacheLineBytes * kCacheLineBytes;
   std::vector<std::int64_t> offsets(kWarpSize, -1);
   for (int lane = 0; lane < kWarpSize; ++lane) {
     if (takes_part(lane)) offsets[lane] = static_cast<std::int64_t>(access.addresses.at(lane) - origin);
