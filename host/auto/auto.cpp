@@ -17,19 +17,21 @@ constexpr std::size_t kCheapestCandidates = 20;
 constexpr double kFarBehind = 3;
 
 // All that a choice depends on.
-using Key = std::array<Index, 14>;
+using Key = std::array<Index, 17>;
 
 Key key_of(const Problem& problem, const Device& device) {
   const auto placement = [](const ConstView& view) {
     const auto address = static_cast<Index>(reinterpret_cast<std::uintptr_t>(view.data) % kCacheLineBytes);
     return address << 3 | static_cast<Index>(view.type) << 1 | static_cast<Index>(view.layout);
   };
-  const Index how = Index{device.ordinal} << 4 | static_cast<Index>(precision_of(problem)) << 1 |
-                    static_cast<Index>(problem.beta == 0);
+  const Index how = Index{device.ordinal} << 8 | static_cast<Index>(precision_of(problem)) << 2 |
+                    static_cast<Index>(is_gated(problem)) << 1 | static_cast<Index>(problem.beta == 0);
   const auto &a = problem.a, &b = problem.b;
+  const auto& c = problem.c;
   const auto& d = problem.d;
-  return {problem.m(),    problem.n(),  problem.k(), problem.batch,  how,          placement(a), a.ld,
-          a.batch_stride, placement(b), b.ld,        b.batch_stride, placement(d), d.ld,         d.batch_stride};
+  return {problem.m(),    problem.n(),  problem.k(),   problem.batch,  how,          placement(a), a.ld,
+          a.batch_stride, placement(b), b.ld,          b.batch_stride, placement(d), d.ld,         d.batch_stride,
+          placement(c),   c.ld,         c.batch_stride};
 }
 
 // Pricing takes longer than launching, so each thread remembers its recent choices.

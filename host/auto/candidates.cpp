@@ -156,15 +156,19 @@ std::vector<PricedPlan> priced_plans(const Step& step, const Problem& problem, c
                                      const Peaks& peaks) {
   std::vector<PricedPlan> priced;
   std::vector<Plan> plans;
+  const Problem product = is_gated(problem) ? bare_product(problem) : problem;
   for (const bool swapped : {false, true}) {
-    const Problem oriented = swapped ? transposed(problem) : problem;
+    const Problem oriented = swapped ? transposed(product) : product;
     for (const Kernel& kernel : step.kernels) {
       if (kernel.precision != precision_of(problem) || !meets(device, kernel.traits.needs)) continue;
       if (!serves(kernel, oriented, device, peaks)) continue;
       plans.clear();
       add_splits({&kernel, swapped}, oriented, device, plans);
       for (const Plan& plan : plans) {
-        const double on_gpu = predict_microseconds(plan, oriented, device, peaks);
+        const bool has_pass = plan.leaves_gate_to_a_pass(problem);
+        const double on_gpu =
+            predict_microseconds(plan, is_gated(problem) && !has_pass ? problem : oriented, device, peaks) +
+            (has_pass ? gate_microseconds(problem, peaks) : 0);
         priced.push_back({plan, on_gpu + host_microseconds(plan, oriented)});
       }
     }

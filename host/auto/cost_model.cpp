@@ -67,6 +67,11 @@ double kernel_microseconds(const Estimate& estimate) {
 
 }  // namespace
 
+double gate_microseconds(const Problem& problem, const Peaks& peaks) {
+  const double bytes = bytes_of(partial_form(problem, {}).d, problem.batch) + bytes_of(problem.d, problem.batch);
+  return kPasses.adding_start + bytes / (peaks.bytes_per_second / 1e6);
+}
+
 double predict_microseconds(const Plan& plan, const Problem& problem, const Device& device, const Peaks& peaks) {
   const Traits& traits = plan.kernel->traits;
   const double memory_rate = peaks.bytes_per_second / 1e6;

@@ -68,10 +68,10 @@ class WgmmaModel : Estimate {
     return blocks == 4 ? kWgmma.four : blocks - 1;
   }
   [[nodiscard]] bool is_skinny() const { return traits.store == StoreRoute::whole_tile; }
-  [[nodiscard]] bool is_narrow() const { return size_of(problem.d.type) == 2 && problem.beta == 0; }
+  [[nodiscard]] bool is_narrow() const { return size_of(problem.d.type) == 2 && (problem.beta == 0 || is_deferred()); }
   [[nodiscard]] bool is_deferred() const {
     return traits.store == StoreRoute::deferred &&
-           deferred_route(problem.d, problem.beta != 0) != DeferredRoute::at_once;
+           deferred_route(problem.d, problem.c, problem.beta != 0) != DeferredRoute::at_once;
   }
 
   // The stored rows of one stage of an outer x K operand, weighted by how long TMA takes over them.

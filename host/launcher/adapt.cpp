@@ -16,6 +16,12 @@ constexpr Index kCopyAlignment = 256;           // bytes
 
 bool has_scalars(const Problem& problem) { return problem.alpha != 1 || problem.beta != 0; }
 
+// Whether the function can do all that the problem asks beside the product.
+bool finishes(const plain::Signature& signature, const Problem& problem) {
+  return !has_bias_or_activation(problem) &&
+         (!has_scalars(problem) || (signature.scales && static_cast<Type>(signature.output) == problem.d.type));
+}
+
 // A file without the problem's 16-bit type gets floats, which hold every such number exactly.
 Type input_for(const plain::Contract& contract, Type input) {
   const Type wide = accumulator_of(input);
@@ -30,7 +36,7 @@ const plain::Signature* unrounded_signature(const plain::Contract& contract, con
 
 const plain::Signature* signature_for(const plain::Contract& contract, const Problem& problem) {
   const plain::Signature* rounded = signature_of(contract, input_for(contract, problem.a.type), problem.d.type);
-  if (rounded != nullptr && (rounded->scales || !has_scalars(problem))) return rounded;
+  if (rounded != nullptr && finishes(*rounded, problem)) return rounded;
   return unrounded_signature(contract, problem);
 }
 
@@ -46,16 +52,13 @@ struct Operand {
 
 struct Adaptation {
   Adaptation(const plain::Contract& file, const Problem& problem)
-      : contract(file),
-        signature(*signature_for(file, problem)),
-        scales_afterwards(has_scalars(problem) &&
-                          !(signature.scales && static_cast<Type>(signature.output) == problem.d.type)) {
+      : contract(file), signature(*signature_for(file, problem)), finishes_afterwards(!finishes(signature, problem)) {
     const Index m = round_up(problem.m(), file.multiple_of_m), n = round_up(problem.n(), file.multiple_of_n);
     const Index k = round_up(problem.k(), file.multiple_of_k);
     const auto input = static_cast<Type>(signature.input);
     a = adapted(0, problem.a, {.type = input, .rows = m, .cols = k}, false);
     b = adapted(1, problem.b, {.type = input, .rows = k, .cols = n}, false);
-    d = adapted(2, problem.d, {.type = static_cast<Type>(signature.output), .rows = m, .cols = n}, scales_afterwards);
+    d = adapted(2, problem.d, {.type = static_cast<Type>(signature.output), .rows = m, .cols = n}, finishes_afterwards);
   }
 
   [[nodiscard]] double copied_elements() const {
@@ -64,7 +67,7 @@ struct Adaptation {
 
   const plain::Contract& contract;
   const plain::Signature& signature;
-  bool scales_afterwards;
+  bool finishes_afterwards;
   Operand a, b, d;
 
  private:
@@ -137,7 +140,7 @@ void call_for_each_matrix(const PlainFile& file, const Problem& problem, const A
     const auto matrix = [i](const auto& view) { return block_of(view, i, 0, 0, view.rows, view.cols); };
     const View d = matrix(adapted.d.view);
     Problem one{.a = matrix(adapted.a.view), .b = matrix(adapted.b.view), .c = d, .d = d};
-    if (!adapted.scales_afterwards) std::tie(one.alpha, one.beta) = std::pair(problem.alpha, problem.beta);
+    if (!adapted.finishes_afterwards) std::tie(one.alpha, one.beta) = std::pair(problem.alpha, problem.beta);
     if (adapted.signature.scales) prepare_output(matrix(problem.c), one, context);
     file.call(one, context.stream);
   }
@@ -146,16 +149,16 @@ void call_for_each_matrix(const PlainFile& file, const Problem& problem, const A
 void run_whole_depth(const PlainFile& file, const Problem& problem, Adaptation adapted, Context& context) {
   for (Operand* operand : {&adapted.a, &adapted.b, &adapted.d}) take_memory(*operand, problem.batch, context.workspace);
   const ConstView result = block_of(adapted.d.view, 0, 0, 0, problem.m(), problem.n());
-  // The pass that applies the scalars reads whole vectors.
+  // The pass that applies the epilogue reads whole vectors.
   const bool realigns =
-      adapted.scales_afterwards && (result.layout != Layout::row_major || result.ld % kPartialSumVector != 0);
+      adapted.finishes_afterwards && (result.layout != Layout::row_major || result.ld % kPartialSumVector != 0);
   View realigned = partial_form(problem, {}).d;
   if (realigns) realigned.data = take_scratch(realigned, problem.batch, context.workspace);
 
   copy_inputs(problem, adapted, context);
   call_for_each_matrix(file, problem, adapted, context);
   if (realigns) convert({result, realigned, problem.batch}, context);
-  if (adapted.scales_afterwards) {
+  if (adapted.finishes_afterwards) {
     add_partial_sums(realigns ? realigned : result, 1, problem, context);
   } else if (adapted.d.is_copy) {
     convert({result, problem.d, problem.batch}, context);
@@ -194,6 +197,7 @@ std::optional<std::string> why_unserved(const PlainFile& file, const Problem& pr
   if (unrounded_signature(contract, problem) != nullptr) return std::nullopt;
   const std::string rounds = "its C is " + std::string(name_of(problem.a.type));
   if (problem.d.type != problem.a.type) return rounds;
+  if (has_bias_or_activation(problem)) return rounds + ", so a bias or an activation would round a second time";
   if (signature_for(contract, problem) == nullptr) return rounds + ", and its function takes no alpha and beta";
   if (problem.k() > longest_depth(contract))
     return rounds + ", so k must be at most " + std::to_string(longest_depth(contract));

@@ -42,9 +42,11 @@ FoldedBatch::FoldedBatch(const Problem& problem, bool wanted) : product_(problem
 
   const auto b = side_by_side(batch_.b, batch_.batch), c = side_by_side(batch_.c, batch_.batch);
   const auto d = side_by_side(batch_.d, batch_.batch);
-  if (!(b && c && d) && !copies_pay(batch_)) return;
+  const bool bias_fits = !batch_.bias || (batch_.bias->cols == 1 && batch_.bias->batch_stride == 0);
+  const bool is_in_place = b && c && d && bias_fits;
+  if (is_gated(problem) ? !(is_in_place && transposed_) : !(is_in_place || copies_pay(batch_))) return;
   // The pass that finishes D reads whole vectors of accumulators, so each matrix may need some columns of zeros.
-  scatters_d_ = !(c && d);
+  scatters_d_ = !(c && d && bias_fits);
   const Index width = scatters_d_ ? round_up(batch_.n(), kPartialSumVector) : batch_.n();
   gathers_b_ = !b || width != batch_.n();
 

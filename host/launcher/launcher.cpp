@@ -13,8 +13,7 @@
 namespace gemmsteps {
 namespace {
 
-constexpr Index kGridLimit = 65535;               // blocks along y or z
-constexpr Index kFlatGridLimit = Index{1} << 30;  // rows, columns or matrices that 32-bit indices can count
+constexpr Index kGridLimit = 65535;  // blocks along y or z
 
 // Returns whether that took a kernel.
 bool meet_needs(Problem& problem, const Needs& needs, Context& context) {
@@ -64,12 +63,8 @@ void for_each_slice(const Problem& problem, const SliceLimits& limits, const Fun
       for (Index col = 0; col < problem.n(); col += limits.cols) {
         const Index rows = std::min(limits.rows, problem.m() - row);
         const Index cols = std::min(limits.cols, problem.n() - col);
-        Problem slice = problem;
+        Problem slice = block_of(problem, first, row, col, rows, cols);
         slice.batch = std::min(limits.matrices, problem.batch - first);
-        slice.a = block_of(problem.a, first, row, 0, rows, problem.k());
-        slice.b = block_of(problem.b, first, 0, col, problem.k(), cols);
-        slice.c = block_of(problem.c, first, row, col, rows, cols);
-        slice.d = block_of(problem.d, first, row, col, rows, cols);
         function(slice);
       }
     }
@@ -93,14 +88,22 @@ void run_sliced(const Plan& plan, const Problem& problem, Context& context) {
   }
 }
 
+void run_in_one(const Plan& plan, const Problem& problem, Context& context) {
+  if (problem.k() == 0) return add_partial_sums({}, 0, problem, context);  // the sum of no terms
+  run_sliced(plan, plan.swapped ? transposed(problem) : problem, context);
+}
+
 void run_plan(const Plan& plan, const Problem& problem, Context& context) {
   if (is_empty(problem)) return;
   if (plan.kernel->traits.units == Units::cpu) {
     if (!context.measuring) plan.kernel->run(problem, context);
-  } else if (problem.k() == 0) {
-    add_partial_sums({}, 0, problem, context);  // the sum of no terms: D = beta * C
+  } else if (plan.leaves_gate_to_a_pass(problem) || (is_gated(problem) && problem.k() == 0)) {
+    Problem product = bare_product(problem);
+    product.c.data = product.d.data = take_scratch(product.d, product.batch, context.workspace);
+    run_in_one(plan, product, context);
+    apply_gate(product.d, problem, context);
   } else {
-    run_sliced(plan, plan.swapped ? transposed(problem) : problem, context);
+    run_in_one(plan, problem, context);
   }
 }
 

@@ -37,7 +37,7 @@ struct Call {
   std::optional<Plan> plan;        // one of candidate_plans for this problem
 };
 
-// Enqueues D = alpha * A * B + beta * C. A refused call leaves D untouched.
+// Enqueues the problem. A refused call leaves D untouched.
 void run(const Step& step, const Problem& problem, const Call& call = {});
 
 // How large Call::workspace must be for this problem, at these addresses.

@@ -7,6 +7,7 @@
 #include "host/launcher/launcher.hpp"
 #include "host/launcher/validate.hpp"
 #include "kernels/core/arithmetic.hpp"
+#include "kernels/passes/passes.hpp"
 
 namespace gemmsteps {
 namespace {
@@ -36,8 +37,9 @@ bool wants_swap(const Step& step, const Kernel& kernel, const Problem& problem) 
   return problem.d.layout == Layout::col_major && problem.m() > 1 && problem.n() > 1;
 }
 
-Plan usual_plan(const Step& step, const Kernel& kernel, const Problem& problem) {
-  const bool swapped = wants_swap(step, kernel, problem);
+Plan usual_plan(const Step& step, const Kernel& kernel, const Problem& posed) {
+  const Problem problem = Plan{&kernel}.leaves_gate_to_a_pass(posed) ? bare_product(posed) : posed;
+  const bool swapped = !is_gated(problem) && wants_swap(step, kernel, problem);
   return {.kernel = &kernel,
           .swapped = swapped,
           .copies = kernel.plain && copied_elements(*kernel.plain, swapped ? transposed(problem) : problem) > 0};
@@ -54,13 +56,19 @@ Problem normalized(Problem problem) {
     problem.beta = 0;
     problem.c = problem.d;
   }
-  if (!reads_a_and_b(problem)) problem.a.cols = problem.b.rows = 0;
+  if (!reads_a_and_b(problem)) {
+    problem.a.cols = problem.b.rows = 0;
+    problem.alpha = 0;  // an infinite one must not turn the empty sum into NaN
+  }
   settle_unused_strides(problem.a, problem.batch);
   settle_unused_strides(problem.b, problem.batch);
   settle_unused_strides(problem.c, problem.batch);
   settle_unused_strides(problem.d, problem.batch);
+  if (problem.bias) settle_unused_strides(*problem.bias, problem.batch);
   return problem;
 }
+
+Problem bare_product(const Problem& problem) { return normalized(partial_form(problem, {})); }
 
 FoldedBatch as_seen_by(const Step& step, const Problem& problem) { return {normalized(problem), step.folds_batches}; }
 
@@ -93,7 +101,7 @@ std::optional<std::string> why_unserved(const Step& step, const Problem& problem
   if (step.op == Op::gemv && problem.m() > 1 && problem.n() > 1) {
     return "multiplies a matrix by a vector, so it needs n = 1 or m = 1";
   }
-  if (kernel->plain) return why_unserved(*kernel->plain, problem);
+  if (kernel->plain) return why_unserved(*kernel->plain, is_gated(problem) ? bare_product(problem) : problem);
   if (step.candidates == nullptr && kernel->traits.needs.wgmma && problem.k() > kLongestTmaK) {
     return "needs k of at most 2^30; `auto` has no such limit";
   }

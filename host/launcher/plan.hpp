@@ -12,6 +12,9 @@ constexpr Index kLongestTmaK = Index{1} << 30;
 // The same problem, with everything that it leaves open settled in the way that suits kernels best.
 Problem normalized(Problem problem);
 
+// A * B alone, into accumulators that have no address yet.
+Problem bare_product(const Problem& problem);
+
 // The normalized problem, folded if the step wants that.
 FoldedBatch as_seen_by(const Step& step, const Problem& problem);
 

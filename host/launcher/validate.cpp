@@ -46,19 +46,43 @@ void validate_size(const char* name, const ConstView& view, Index rows, Index co
   }
 }
 
+void validate_result_type(const char* name, Type type, Type input) {
+  if (type == input || type == accumulator_of(input)) return;
+  refuse(name, " holds ", name_of(type), "; with these inputs it must hold ", name_of(input),
+         size_of(input) == 2 ? " or f32" : "");
+}
+
 void validate_types(const Problem& problem) {
   const Type input = problem.a.type;
   if (problem.b.type != input) refuse("B holds ", name_of(problem.b.type), "; it must hold A's type, ", name_of(input));
-  if (problem.d.type != input && problem.d.type != accumulator_of(input)) {
-    refuse("D holds ", name_of(problem.d.type), "; with these inputs it must hold ", name_of(input),
-           size_of(input) == 2 ? " or f32" : "");
-  }
+  validate_result_type("D", problem.d.type, input);
   const Precision precision = precision_of(problem);
   if (precision > Precision::bf16) refuse("precision is not one of f64, f32, f32_fast, tf32, f16, bf16");
   if (storage_of(precision) != input) {
     refuse("precision ", name_of(precision), " needs A and B to hold ", name_of(storage_of(precision)),
            ", but they hold ", name_of(input));
   }
+}
+
+void validate_bias(const ConstView& bias, const Problem& problem) {
+  validate_view("bias", bias, problem.batch);
+  if (!(bias.rows == 1 && bias.cols == problem.n()) && !(bias.rows == problem.m() && bias.cols == 1)) {
+    refuse("bias is ", bias.rows, "x", bias.cols, "; it must be 1x", problem.n(), ", to be added to every row, or ",
+           problem.m(), "x1, to be added to every column");
+  }
+  validate_result_type("bias", bias.type, problem.a.type);
+}
+
+void validate_output_size(const Problem& problem) {
+  if (problem.activation > Activation::swiglu)
+    refuse("activation is not one of none, relu, gelu, gelu_tanh, silu, swiglu");
+  if (!is_gated(problem)) {
+    return validate_size("D", problem.d, problem.m(), problem.n(), "the rows of A and the columns of B");
+  }
+  if (problem.n() % 2 != 0) {
+    refuse("B has ", problem.n(), " columns; swiglu needs an even number, the gates first and then the values");
+  }
+  validate_size("D", problem.d, problem.m(), problem.n() / 2, "the rows of A and, for swiglu, half the columns of B");
 }
 
 void validate_pointer(const char* name, const ConstView& view, const Device* device, cudaStream_t stream) {
@@ -80,7 +104,7 @@ bool host_can_read(const void* pointer) {
 }
 
 bool same_elements(const ConstView& c, const ConstView& d, Index batch) {
-  return c.data == d.data && (d.rows == 1 || row_stride(c) == row_stride(d)) &&
+  return c.data == d.data && c.cols == d.cols && (d.rows == 1 || row_stride(c) == row_stride(d)) &&
          (d.cols == 1 || col_stride(c) == col_stride(d)) && (batch == 1 || c.batch_stride == d.batch_stride);
 }
 
@@ -95,11 +119,13 @@ void validate_description(const Problem& problem) {
   validate_view("B", problem.b, problem.batch);
   validate_view("D", problem.d, problem.batch);
   validate_size("B", problem.b, problem.a.cols, problem.b.cols, "the columns of A");
-  validate_size("D", problem.d, problem.a.rows, problem.b.cols, "the rows of A and the columns of B");
+  validate_output_size(problem);
   validate_types(problem);
+  if (problem.bias) validate_bias(*problem.bias, problem);
   if (!reads_c(problem) || is_empty(problem)) return;
   validate_view("C", problem.c, problem.batch);
-  validate_size("C", problem.c, problem.m(), problem.n(), "D, since beta is not 0");
+  validate_size("C", problem.c, problem.m(), problem.n(),
+                is_gated(problem) ? "the product, since beta is not 0" : "D, since beta is not 0");
   if (problem.c.type != problem.d.type) {
     refuse("C holds ", name_of(problem.c.type), "; it must hold D's type, ", name_of(problem.d.type));
   }
@@ -132,6 +158,7 @@ void validate_memory(const Problem& problem, const Device* device, cudaStream_t 
     validate_input("A", problem.a, "give it memory of its own");
     validate_input("B", problem.b, "give it memory of its own");
   }
+  if (problem.bias) validate_input("bias", *problem.bias, "give it memory of its own");
   if (reads_c(problem) && !same_elements(problem.c, problem.d, problem.batch)) {
     validate_input("C", problem.c, "C must be either exactly D or apart from it");
   }

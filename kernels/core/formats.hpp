@@ -57,6 +57,13 @@ constexpr Index size_of(Type type) { return facts_of(type).bytes; }
 constexpr Type storage_of(Precision precision) { return format_of(precision).a; }
 constexpr Type accumulator_of(Type input) { return format_of(facts_of(input).full).accumulator; }
 
+inline constexpr std::array<std::string_view, 6> kActivationNames{"none",      "relu", "gelu",
+                                                                  "gelu_tanh", "silu", "swiglu"};
+
+constexpr std::string_view name_of(Activation activation) {
+  return kActivationNames.at(static_cast<std::size_t>(activation));
+}
+
 constexpr Precision precision_of(const Problem& problem) {
   return problem.precision.value_or(facts_of(problem.a.type).full);
 }

@@ -19,6 +19,8 @@ enum class Op : std::uint8_t { gemm, gemv, baseline };
 // The hardware that does the arithmetic, which sets the speed limit. `cpu` kernels take host memory.
 enum class Units : std::uint8_t { cuda_cores, tensor_cores, fp64_tensor_cores, cpu };
 
+constexpr Index kFlatGridLimit = Index{1} << 30;  // rows, columns or matrices that 32-bit indices can count
+
 struct Tile {
   int m = 0;
   int n = 0;
@@ -93,6 +95,8 @@ struct Kernel {
   void (*run)(const Problem&, Context&) = nullptr;
   std::string label;                       // tells configurations apart where the tiles do not
   std::shared_ptr<const PlainFile> plain;  // in place of `run`: a file that the launcher adapts the problem to
+  // Whether `run` takes this gated problem. If not, it gets the bare product, and a pass does the rest.
+  bool (*gates)(const Problem&) = nullptr;
 };
 
 // One way to run a problem.
@@ -104,6 +108,10 @@ struct Plan {
   bool copies = false;     // for a label: a plain file gets copies of some operands
 
   bool operator==(const Plan&) const = default;
+
+  [[nodiscard]] bool leaves_gate_to_a_pass(const Problem& problem) const {
+    return is_gated(problem) && (swapped || k_splits > 1 || kernel->gates == nullptr || !kernel->gates(problem));
+  }
 };
 
 struct Step {

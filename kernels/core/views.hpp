@@ -33,13 +33,19 @@ constexpr BasicView<Void> transposed(const BasicView<Void>& view) {
   return {view.data, view.type, view.cols, view.rows, other(view.layout), view.ld, view.batch_stride};
 }
 
-// The same product with the operands swapped: D' = B' * A'.
+constexpr bool is_gated(const Problem& problem) { return problem.activation == Activation::swiglu; }
+constexpr bool has_bias_or_activation(const Problem& problem) {
+  return problem.bias || problem.activation != Activation::none;
+}
+
+// The same product with the operands swapped: D' = B' * A'. No kernel may be given that if it is gated.
 inline Problem transposed(Problem problem) {
   const ConstView a = problem.a;
   problem.a = transposed(problem.b);
   problem.b = transposed(a);
   problem.c = transposed(problem.c);
   problem.d = transposed(problem.d);
+  if (problem.bias) problem.bias = transposed(*problem.bias);
   return problem;
 }
 
@@ -52,6 +58,19 @@ BasicView<Void> block_of(BasicView<Void> view, Index first, Index row, Index col
   view.rows = rows;
   view.cols = cols;
   return view;
+}
+
+// The problem that gives such a block of D. A gated one must keep all its columns.
+inline Problem block_of(Problem problem, Index first, Index row, Index col, Index rows, Index cols) {
+  problem.a = block_of(problem.a, first, row, 0, rows, problem.k());
+  problem.b = block_of(problem.b, first, 0, col, problem.k(), cols);
+  problem.c = block_of(problem.c, first, row, col, rows, cols);
+  problem.d = block_of(problem.d, first, row, col, rows, is_gated(problem) ? cols / 2 : cols);
+  if (auto& bias = problem.bias) {
+    const bool down = bias->rows > 1, across = bias->cols > 1;
+    bias = block_of(*bias, first, down ? row : 0, across ? col : 0, down ? rows : 1, across ? cols : 1);
+  }
+  return problem;
 }
 
 }  // namespace gemmsteps

@@ -25,16 +25,22 @@ template <class T>
 struct DeferredOutput {
   using Route = DeferredRoute;
 
-  TensorMap map;
+  TensorMap map, c_map;
   Output<T> d;
   Route route;
 
   static DeferredOutput to(const Output<T>& d, const Context& context) {
-    const Route route = deferred_route(d.view(), d.epilogue.reads_c());
-    if (route == Route::at_once || route == Route::by_lanes) return {{}, d, route};
-    const auto row_major =
-        Matrix<half, Layout::row_major>::from(route == Route::by_tma ? d.view() : transposed(d.view()));
-    return {Chunk::map(row_major, d.batch, context), d, route};
+    const Route route = deferred_route(d.view(), d.c_view(), d.epilogue.reads_c());
+    if (route == Route::at_once || route == Route::by_lanes) return {{}, {}, d, route};
+    const auto map_of = [&](const ConstView& view) {
+      return Chunk::map(Matrix<half, Layout::row_major>::from(view), d.batch, context);
+    };
+    return {map_of(route == Route::by_tma ? d.view() : transposed(d.view())),
+            d.epilogue.reads_c() ? map_of(d.c_view()) : TensorMap{}, d, route};
+  }
+
+  __device__ __forceinline__ bool defers() const {
+    return sizeof(typename Output<T>::Element) == 2 && route != Route::at_once;
   }
 
   __device__ __forceinline__ void prefetch() const {
@@ -42,7 +48,7 @@ struct DeferredOutput {
   }
 };
 
-// For a warp's strip of 16 x N.
+// For a warp's strip of 16 x N. In a gated tile, the left half are gates and the right half their values.
 template <class T, int N>
 class DeferredStrip {
   using Route = DeferredRoute;
@@ -51,46 +57,46 @@ class DeferredStrip {
   static constexpr int kChunks = ceil_div(N, kChunkCols), kWidth = kVectorWidth<half>;
 
  public:
-  __device__ __forceinline__ DeferredStrip(const DeferredOutput<T>& output, DeferredStaging<T>* staging, int warp)
-      : output_(output), staging_(staging[warp]), warp_(warp) {}
+  static constexpr int kTurns = kChunks + 1;
+  static constexpr bool kCanGate = kCanDefer && kChunks * kChunkCols == N && kChunks % 2 == 0;
 
-  __device__ __forceinline__ void take(int part, int row, int col, const float (&accumulators)[N / 2]) {
-    store_all();
-    if constexpr (kCanDefer) {
-      if (output_.route != Route::at_once) {
-        const auto epilogue = output_.d.epilogue;
-#pragma unroll
-        for (int i = 0; i < N / 4; ++i)
-          pairs_[i] = epilogue.template pair<Out>(accumulators[2 * i], accumulators[2 * i + 1]);
-        corner_ = {col, row, part};
-        stored_ = 0;
-        chunks_ = row - (output_.route == Route::by_tma_transposed ? warp_ % 4 * kStripRows : 0) < output_.d.rows
-                      ? ceil_div(count_below(output_.d.cols, col, N), kChunkCols)
-                      : 0;
-        return;
-      }
-    }
-    store_strip(output_.d.of_batch(part), row, col, accumulators, staging_.at_once);
-#pragma unroll
-    for (std::uint32_t& pair : pairs_) pair = 0;  // tells the compiler that these registers were free meanwhile
-  }
+  // The barriers are this warp's own, and count one arrival.
+  __device__ __forceinline__ DeferredStrip(const DeferredOutput<T>& output, DeferredStaging<T>* staging,
+                                           ptx::Barrier (&c_has_landed)[2], int warp)
+      : output_(output), staging_(staging[warp]), c_has_landed_(c_has_landed), warp_(warp) {}
 
-  __device__ __forceinline__ void store_some() {
-    if (!kCanDefer || stored_ == chunks_) return;
-    const int col = corner_.col + first_col(stored_);
-    if (output_.route == Route::by_tma) {
-      store_by_tma(ptx::lane(), col);
-    } else if (output_.route == Route::by_tma_transposed) {
-      store_transposed(ptx::lane(), col);
-    } else {
-      store_by_lanes(ptx::lane(), col);
-    }
+  // While the strip at `next` is multiplied: stores a chunk of the one before or, after those, asks for its C.
+  __device__ __forceinline__ void make_progress(ptx::BoxOrigin next) {
+    if (!kCanDefer || stored_ > chunks_) return;
+    if (stored_ < chunks_) return store_chunk();
+    if (output_.defers() && output_.d.epilogue.reads_c()) start_on_c(next);
     ++stored_;
   }
 
-  // A block must not exit while TMA still reads its shared memory.
+  // `tile` counts those that were taken before. make_progress must have been called kTurns times since, or `flush` and
+  // then make_progress once.
+  template <class Bias>
+  __device__ __forceinline__ void take(ptx::BoxOrigin corner, const float (&accumulators)[N / 2], const Bias& bias,
+                                       unsigned tile) {
+    if constexpr (kCanDefer) {
+      if (output_.defers()) return defer(corner, accumulators, bias, tile);
+    }
+    store_strip</*OnlyWide=*/true>(output_.d.of_batch(corner.matrix), corner.row, corner.col, accumulators,
+                                   staging_.at_once);
+    // This tells the compiler that these registers were free meanwhile.
+#pragma unroll
+    for (std::uint32_t& pair : pairs_) pair = 0;
+    corner_ = {};
+    stored_ = chunks_ = buffer_ = 0;
+  }
+
+  __device__ __forceinline__ void flush() {
+#pragma unroll 1
+    while (kCanDefer && stored_ < chunks_) store_chunk();
+  }
+
+  // After the last flush. A block must not exit while TMA still reads its shared memory.
   __device__ __forceinline__ void finish() {
-    store_all();
     if (kCanDefer) ptx::wait_for_stores<0>();
   }
 
@@ -100,9 +106,99 @@ class DeferredStrip {
     return chunk + 1 < kChunks ? chunk * kChunkCols : N - kChunkCols;
   }
 
-  __device__ __forceinline__ void store_all() {
-#pragma unroll 1
-    while (kCanDefer && stored_ != chunks_) store_some();
+  template <class Bias>
+  __device__ __forceinline__ void defer(ptx::BoxOrigin corner, const float (&accumulators)[N / 2], const Bias& bias,
+                                        unsigned tile) {
+    constexpr int kGroup = std::gcd(N / 2, 16);
+    const Output<T>& d = output_.d;
+    const auto of_rows = bias.of_rows(d, warp_ * kStripRows + ptx::lane() / 4);
+    // Called with constants where it can be, so that the common cases have no branches.
+    const auto round = [&](bool by_col, bool reads_c, bool activates, bool gates) {
+#pragma unroll
+      for (int first = 0; first < N / 2; first += kGroup) {
+        Vector<float, kGroup> results{};
+        if (!gates || first < N / 4) {
+          results = bias.template scaled<kGroup>(d, by_col, of_rows, accumulators, first);
+          if (reads_c) add_c(results, corner, 2 * first, tile);
+          if (activates) activate<kGroup, kGroup>(results.values, d.epilogue.activation);
+        }
+        if (gates && first < N / 4) {
+          const auto values = bias.template scaled<kGroup>(d, by_col, of_rows, accumulators, N / 4 + first);
+#pragma unroll
+          for (int i = 0; i < kGroup; ++i) results[i] *= values[i];
+        }
+#pragma unroll
+        for (int i = 0; i < kGroup; i += 2) pairs_[(first + i) / 2] = narrow_pair<Out>(results[i], results[i + 1]);
+      }
+    };
+    int cols = count_below(d.cols, corner.col, N);
+    if (!d.epilogue.reads_c() && !d.epilogue.activates()) {
+      d.bias.differs_by_col() ? round(true, false, false, false) : round(false, false, false, false);
+    } else if (kCanGate && d.epilogue.gates()) {
+      round(d.bias.differs_by_col(), false, true, true);
+      corner.col /= 2;
+      cols /= 2;
+    } else {
+      round(d.bias.differs_by_col(), d.epilogue.reads_c(), d.epilogue.activates(), false);
+    }
+    corner_ = corner;
+    stored_ = 0;
+    const int top = corner.row - (output_.route == Route::by_tma_transposed ? warp_ % 4 * kStripRows : 0);
+    chunks_ = top < d.rows ? ceil_div(cols, kChunkCols) : 0;
+  }
+
+  // C comes through the memory that D leaves by, which holds two chunks. The later ones wait in L2.
+  __device__ __forceinline__ void start_on_c(ptx::BoxOrigin corner) {
+    __syncwarp();
+    if (ptx::lane() != 0) return;
+    ptx::wait_for_stores<0>();
+#pragma unroll
+    for (int chunk = 0; chunk < kChunks; ++chunk) {
+      chunk < 2 ? load_c(corner, chunk) : ptx::prefetch_box(output_.c_map.map, c_origin(corner, chunk));
+    }
+  }
+
+  __device__ __forceinline__ ptx::BoxOrigin c_origin(ptx::BoxOrigin corner, int chunk) const {
+    return {corner.col + first_col(chunk), corner.row, corner.matrix * output_.c_map.batched};
+  }
+
+  __device__ __forceinline__ void load_c(ptx::BoxOrigin corner, int chunk) {
+    ptx::arrive_expecting(c_has_landed_[chunk % 2], sizeof(Chunk));
+    ptx::load_box(&staging_.chunks[chunk % 2], output_.c_map.map, c_origin(corner, chunk), c_has_landed_[chunk % 2]);
+  }
+
+  // For the strip's columns from `col` on, which must come in order.
+  template <int Count>
+  __device__ __forceinline__ void add_c(Vector<float, Count>& results, ptx::BoxOrigin corner, int col, unsigned tile) {
+    const int lane = ptx::lane(), chunk = col / kChunkCols, buffer = chunk % 2;
+    const int uses = (kChunks + 1 - buffer) / 2;  // of this buffer, by each tile
+    if (col % kChunkCols == 0) ptx::wait(c_has_landed_[buffer], (tile * uses + chunk / 2) % 2);
+    std::uint32_t pairs[Count / 8][4];
+#pragma unroll
+    for (int i = 0; i < Count / 8; ++i) {
+      const Stepped position{lane / 16 * 8, col + 16 * i - first_col(chunk)};
+      ptx::load_matrices<false>(pairs[i], &staging_.chunks[buffer].at({lane % 16, 0}, position));
+    }
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      results[i] = output_.d.epilogue.add_c(results[i], widen_pair<Out>(pairs[i / 8][i / 2 % 4])[i % 2]);
+    }
+    if ((col + 2 * Count) % kChunkCols == 0 && chunk + 2 < kChunks) {
+      __syncwarp();
+      if (lane == 0) load_c(corner, chunk + 2);
+    }
+  }
+
+  __device__ __forceinline__ void store_chunk() {
+    const int col = corner_.col + first_col(stored_);
+    if (output_.route == Route::by_tma) {
+      store_by_tma(ptx::lane(), col);
+    } else if (output_.route == Route::by_tma_transposed) {
+      store_transposed(ptx::lane(), col);
+    } else {
+      store_by_lanes(ptx::lane(), col);
+    }
+    ++stored_;
   }
 
   // Calls put(col, pairs) for each 16 columns of the next chunk. Registers cannot be indexed at run time, so all of
@@ -198,10 +294,11 @@ class DeferredStrip {
 
   const DeferredOutput<T>& output_;
   DeferredStaging<T>& staging_;
+  ptx::Barrier* c_has_landed_;
   int warp_;
   std::uint32_t pairs_[N / 4] = {};
   ptx::BoxOrigin corner_{};
-  int stored_ = 0, chunks_ = 0;
+  int stored_ = 0, chunks_ = 0;  // one more than all of them once C has been asked for
   int buffer_ = 0;
 };
 

@@ -1,32 +1,30 @@
 // What becomes of an accumulator on its way to D, whichever route takes it there.
 #pragma once
 
-#include "kernels/core/element.cuh"
+#include "kernels/epilogue/activation.cuh"
 
 namespace gemmsteps {
 
-// alpha * accumulator + beta * C, in the accumulator's precision. The route then rounds it, once.
+// activation(alpha * accumulator + bias + beta * C), in the accumulator's precision. Every route takes these steps in
+// this order, so that all give the same bits, and then rounds once.
 template <class Accumulator>
 struct Epilogue {
   Accumulator alpha, beta;
+  Activation activation;
 
-  // Otherwise C may hold anything, and a route passes nothing for it.
+  // Otherwise C may hold anything, and a route skips add_c.
   __host__ __device__ bool reads_c() const { return beta != 0; }
+  __host__ __device__ bool activates() const { return activation != Activation::none; }
+  __host__ __device__ bool gates() const { return activation == Activation::swiglu; }
 
-  // For code that has found !reads_c(). The compiler then drops all that C needs.
-  __device__ __forceinline__ Epilogue without_c() const { return {alpha, 0}; }
+  // For code that has found nothing else to do. The compiler then drops all the rest.
+  __device__ __forceinline__ Epilogue only_alpha() const { return {alpha, 0, Activation::none}; }
 
-  __device__ __forceinline__ Accumulator operator()(Accumulator accumulator) const { return alpha * accumulator; }
-
-  __device__ __forceinline__ Accumulator operator()(Accumulator accumulator, Accumulator c) const {
-    return fma(beta, c, (*this)(accumulator));
+  __device__ __forceinline__ Accumulator scale(Accumulator accumulator, Accumulator bias = -0.0) const {
+    return fma(alpha, accumulator, bias);
   }
 
-  // Two neighbours, rounded to a 16-bit type.
-  template <class Out>
-  __device__ __forceinline__ unsigned pair(float first, float second) const {
-    return narrow_pair<Out>((*this)(first), (*this)(second));
-  }
+  __device__ __forceinline__ Accumulator add_c(Accumulator scaled, Accumulator c) const { return fma(beta, c, scaled); }
 };
 
 }  // namespace gemmsteps

@@ -6,7 +6,7 @@
 
 #include "kernels/core/matrix.cuh"
 #include "kernels/core/views.hpp"
-#include "kernels/epilogue/epilogue.cuh"
+#include "kernels/epilogue/bias.cuh"
 
 namespace gemmsteps {
 
@@ -21,8 +21,9 @@ struct Output {
   const char* c;
   char* d;
   Strides c_strides, d_strides;
-  Index rows, cols, batch;
+  Index rows, cols, batch;  // of the product; a gated D is half as wide
   Epilogue<Accumulator<T>> epilogue;
+  Bias<T> bias;
   bool wide;  // C and D hold floats although the inputs are 16-bit
   // The widest vector, in elements, that can start each row of both; 0 unless rows are contiguous. The same for
   // columns.
@@ -47,16 +48,21 @@ struct Output {
             .rows = problem.m(),
             .cols = problem.n(),
             .batch = problem.batch,
-            .epilogue = {static_cast<Accumulator<T>>(problem.alpha), static_cast<Accumulator<T>>(problem.beta)},
+            .epilogue = {static_cast<Accumulator<T>>(problem.alpha), static_cast<Accumulator<T>>(problem.beta),
+                         problem.activation},
+            .bias = Bias<T>::from(problem),
             .wide = size_of(problem.d.type) > Index{sizeof(Element)},
             .alignment = alignment(Layout::row_major),
             .column_alignment = alignment(Layout::col_major)};
   }
 
-  ConstView view() const {
+  ConstView view() const { return view_of(d, d_strides, epilogue.gates() ? cols / 2 : cols); }
+  ConstView c_view() const { return view_of(c, c_strides, cols); }
+
+  ConstView view_of(const char* data, const Strides& strides, Index width) const {
     const Type type = holds_accumulators() ? format_of(kPrecisionOf<T>).accumulator : format_of(kPrecisionOf<T>).d;
-    if (d_strides.col == 1) return {d, type, rows, cols, Layout::row_major, d_strides.row, d_strides.batch};
-    return {d, type, rows, cols, Layout::col_major, d_strides.col, d_strides.batch};
+    if (strides.col == 1) return {data, type, rows, width, Layout::row_major, strides.row, strides.batch};
+    return {data, type, rows, width, Layout::col_major, strides.col, strides.batch};
   }
 
   Output transposed() const {
@@ -64,16 +70,20 @@ struct Output {
     std::swap(is_transposed.rows, is_transposed.cols);
     std::swap(is_transposed.c_strides.row, is_transposed.c_strides.col);
     std::swap(is_transposed.d_strides.row, is_transposed.d_strides.col);
+    std::swap(is_transposed.bias.row_bytes, is_transposed.bias.col_bytes);
     std::swap(is_transposed.alignment, is_transposed.column_alignment);
     return is_transposed;
   }
 
   __host__ __device__ bool holds_accumulators() const { return sizeof(Element) == sizeof(Accumulator<T>) || wide; }
 
+  __device__ bool only_scales() const { return !epilogue.reads_c() && !epilogue.activates() && !bias.exists(); }
+
   __device__ void move_to_batch(Index index) {
     const Index bytes = holds_accumulators() ? sizeof(Accumulator<T>) : sizeof(Element);
     c += index * c_strides.batch * bytes;
     d += index * d_strides.batch * bytes;
+    bias.data += index * bias.batch_bytes;
   }
 
   __device__ Output of_batch(Index index) const {
@@ -87,88 +97,93 @@ struct Output {
     if (row < rows && col < cols) store_run<1, 1>({row, col}, {}, 1, {{sum}});
   }
 
-  // N neighbours in a row, from a column that is a multiple of N: one access where the alignment allows.
-  template <int N>
-  __device__ __forceinline__ void store(Index row, Index col, Vector<Accumulator<T>, N> accumulators) const {
-    if (row >= rows) return;
-    if (alignment >= N && col + N <= cols) return store_run<N, 1>({row, col}, {}, 1, {accumulators});
-#pragma unroll 1
-    for (int i = 0; i < N; ++i) {
-      store(row, col + i, accumulators[0]);
-#pragma unroll
-      for (int j = 1; j < N; ++j)
-        accumulators[j - 1] = accumulators[j];  // indexing with i would push the vector out of registers
-    }
-  }
-
   // The first `count` of several vectors that lie `step` rows apart and inside D's rows, at any alignment.
   template <int N, int Vectors>
   __device__ __forceinline__ void store_rows(Coordinate first, int step, int count,
                                              const Vector<Accumulator<T>, N> (&accumulators)[Vectors]) const {
     const int width = count_below(cols, first.col, N);
-    if (alignment >= N && width == N) return store_run(first, {step, 0}, count, accumulators);
-    if (holds_accumulators()) return store_as<Accumulator<T>, 1>(first, {step, 0}, count, width, accumulators);
-    store_as<Element, 1>(first, {step, 0}, count, width, accumulators);
+    store(Run<N, Vectors>{first, {step, 0}, count, width, alignment >= N && width == N}, accumulators);
   }
 
   // The first `count` of several vectors that lie `step` apart. The caller has found them to be inside and aligned.
   template <int N, int Vectors>
   __device__ __forceinline__ void store_run(Coordinate first, Coordinate step, int count,
                                             const Vector<Accumulator<T>, N> (&accumulators)[Vectors]) const {
-    if (holds_accumulators()) return store_as<Accumulator<T>, N>(first, step, count, N, accumulators);
-    store_as<Element, N>(first, step, count, N, accumulators);
+    store(Run<N, Vectors>{first, step, count, N, true}, accumulators);
   }
 
-  // The first `width` elements of each of the first `count` vectors, `Access` at a time.
-  template <class Out, int Access, int N, int Vectors>
-  __device__ __forceinline__ void store_as(Coordinate first, Coordinate step, int count, int width,
-                                           const Vector<Accumulator<T>, N> (&accumulators)[Vectors]) const {
-    const auto results = finish<Out, Access>(first, step, count, accumulators, width);
-    for_each_access<Access, N, Vectors>(reinterpret_cast<Out*>(d), d_strides, first, step, count, width,
-                                        [&](Out* to, int i) { store_global_vector(to, results.vectors[i]); });
-  }
-
-  template <class Out, int Access, int Count>
-  struct Finished {
-    Vector<Out, Access> vectors[Count];
-  };
-
-  // What `store_as` writes.
-  template <class Out, int Access = 1, int N, int Vectors>
-  __device__ __forceinline__ auto finish(Coordinate first, Coordinate step, int count,
-                                         const Vector<Accumulator<T>, N> (&accumulators)[Vectors],
-                                         int width = N) const {
-    constexpr int kAccesses = Vectors * N / Access;
-    Vector<Accumulator<T>, Access> results[kAccesses];
+  // The epilogue's first steps.
+  template <int N, int Vectors>
+  __device__ __forceinline__ auto before_activation(const Run<N, Vectors>& run,
+                                                    const Vector<Accumulator<T>, N> (&accumulators)[Vectors]) const {
+    Vector<Accumulator<T>, Vectors * N> results;
 #pragma unroll
-    for (int i = 0; i < Vectors * N; ++i) results[i / Access][i % Access] = epilogue(accumulators[i / N][i % N]);
-    if (epilogue.reads_c()) {
-      Vector<Out, Access> old[kAccesses] = {};
-      for_each_access<Access, N, Vectors>(reinterpret_cast<const Out*>(c), c_strides, first, step, count, width,
-                                          [&](const Out* from, int i) { old[i] = load_vector<Access>(from); });
+    for (int i = 0; i < Vectors * N; ++i) results[i] = accumulators[i / N][i % N];
+    if (bias.exists()) {
+      bias.scale_and_add(results, epilogue.alpha, run);
+    } else {
 #pragma unroll
-      for (int i = 0; i < Vectors * N; ++i) {
-        results[i / Access][i % Access] = epilogue(accumulators[i / N][i % N], widen(old[i / Access][i % Access]));
-      }
+      for (int i = 0; i < Vectors * N; ++i) results[i] = epilogue.scale(results[i]);
     }
-    Finished<Out, Access, kAccesses> rounded;
+    if (!epilogue.reads_c()) return results;
+    with_access(run, [&]<class Out, int Access>() {
+      Vector<Out, Access> old[Vectors * N / Access] = {};
+      for_each_access<Access>(reinterpret_cast<const Out*>(c), c_strides, run,
+                              [&](const Out* from, int i) { old[i] = load_vector<Access>(from); });
 #pragma unroll
-    for (int i = 0; i < kAccesses; ++i) rounded.vectors[i] = narrow_vector<Out>(results[i]);
-    return rounded;
+      for (int i = 0; i < Vectors * N; ++i) results[i] = epilogue.add_c(results[i], widen(old[i / Access][i % Access]));
+    });
+    return results;
+  }
+
+  // All of the epilogue but its rounding.
+  template <int N, int Vectors>
+  __device__ __forceinline__ auto finished(const Run<N, Vectors>& run,
+                                           const Vector<Accumulator<T>, N> (&accumulators)[Vectors]) const {
+    auto results = before_activation(run, accumulators);
+    if (epilogue.activates()) activate<Vectors * N, /*AtOnce=*/4>(results.values, epilogue.activation);
+    return results;
+  }
+
+  template <int N, int Vectors>
+  __device__ __forceinline__ void store(const Run<N, Vectors>& run,
+                                        const Vector<Accumulator<T>, N> (&accumulators)[Vectors]) const {
+    round_and_store(run, finished(run, accumulators));
+  }
+
+  template <int N, int Vectors>
+  __device__ __forceinline__ void round_and_store(const Run<N, Vectors>& run,
+                                                  const Vector<Accumulator<T>, N * Vectors>& results) const {
+    with_access(run, [&]<class Out, int Access>() {
+      for_each_access<Access>(reinterpret_cast<Out*>(d), d_strides, run, [&](Out* to, int i) {
+        Vector<Accumulator<T>, Access> access;
+#pragma unroll
+        for (int j = 0; j < Access; ++j) access[j] = results[i * Access + j];
+        store_global_vector(to, narrow_vector<Out>(access));
+      });
+    });
+  }
+
+  // Calls function<Out, Access>() with the type of C and D, and how many of them move at a time.
+  template <int N, int Vectors, class Function>
+  __device__ __forceinline__ void with_access(const Run<N, Vectors>& run, const Function& function) const {
+    const auto as = [&]<class Out>(Out) {
+      N > 1 && run.is_aligned ? function.template operator()<Out, N>() : function.template operator()<Out, 1>();
+    };
+    holds_accumulators() ? as(Accumulator<T>{}) : as(Element{});
   }
 
   template <int Access, int N, int Vectors, class Out, class Function>
-  static __device__ __forceinline__ void for_each_access(Out* base, const Strides& strides, Coordinate first,
-                                                         Coordinate step, int count, int width,
+  static __device__ __forceinline__ void for_each_access(Out* base, const Strides& strides, const Run<N, Vectors>& run,
                                                          const Function& function) {
     constexpr int kPerVector = N / Access;
     const Index col_stride = Access == 1 ? strides.col : 1;
-    base += first.row * strides.row + first.col * col_stride;
+    base += run.first.row * strides.row + run.first.col * col_stride;
 #pragma unroll
-    for (int i = 0; i < Vectors; ++i, base += step.row * strides.row + step.col * col_stride) {
+    for (int i = 0; i < Vectors; ++i, base += run.step.row * strides.row + run.step.col * col_stride) {
 #pragma unroll
       for (int j = 0; j < kPerVector; ++j) {
-        if (i < count && j < width) function(base + j * col_stride, i * kPerVector + j);
+        if (i < run.count && (Access > 1 || j < run.width)) function(base + j * col_stride, i * kPerVector + j);
       }
     }
   }

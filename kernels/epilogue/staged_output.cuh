@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "kernels/epilogue/deferred_route.hpp"
-#include "kernels/epilogue/output.cuh"
+#include "kernels/epilogue/staged_bias.cuh"
 #include "kernels/ptx/lane.cuh"
 
 namespace gemmsteps {
@@ -42,65 +42,87 @@ __device__ __forceinline__ void store_staged(const Output<T>& d, Index row, Inde
     const bool across = d.d_strides.col == 1;
     const int row_step = across ? kWarpSize / Cols : 0, col_step = across ? 0 : kWarpSize / kStripRows;
     int r = across ? lane / Cols : lane % kStripRows, c = across ? lane % Cols : lane / kStripRows;
+    // All lanes take every turn. After a call in a loop that they leave one by one, the compiler would no longer keep
+    // the main loop's state in uniform registers.
 #pragma unroll 1
-    for (; r < rows && c < cols; r += kRun * row_step, c += kRun * col_step) {
+    for (int left = across ? rows : cols; left > 0;
+         left -= kRun * (row_step + col_step), r += kRun * row_step, c += kRun * col_step) {
       Vector<Accumulator<T>, 1> accumulators[kRun];
 #pragma unroll
       for (int i = 0; i < kRun; ++i) accumulators[i] = {staging.values[r + i * row_step][c + i * col_step]};
       const int count = across ? ceil_div(rows - r, kWarpSize / Cols) : ceil_div(cols - c, kWarpSize / kStripRows);
-      d.store_run({row + r, col + c}, {row_step, col_step}, count, accumulators);
+      d.store_run({row + r, col + c}, {row_step, col_step}, r < rows && c < cols ? count : 0, accumulators);
     }
   }
   __syncwarp();
 }
 
-// Whether a part of D is wholly inside, has aligned rows, and needs nothing from C.
+// Whether a part of D is wholly inside, has aligned rows, and needs neither C nor an activation.
 template <class T>
 __device__ __forceinline__ bool is_plain(const Output<T>& d, Index row, Index col, int rows, int cols) {
-  return !d.epilogue.reads_c() && d.alignment >= 4 && row + rows <= d.rows && col + cols <= d.cols;
+  return !d.epilogue.reads_c() && !d.epilogue.activates() && d.alignment >= 4 && row + rows <= d.rows &&
+         col + cols <= d.cols;
 }
 
-// That case needs no staging. Four lanes' pairs of floats fill a sector; 16-bit pairs do after a swap between
-// neighbouring lanes.
-template <class T, int Accumulators>
-__device__ __forceinline__ void store_whole_strip(const Output<T>& d, Index lane_row, Index col,
-                                                  const Accumulator<T> (&accumulators)[Accumulators]) {
-  using Out = typename Output<T>::Element;
+// Sixteen finished columns of such a strip. Four lanes' pairs of floats fill a sector; 16-bit pairs do after a swap
+// between neighbouring lanes.
+template <class Out, class Real>
+__device__ __forceinline__ void store_square(Out* upper, Index ld, const Vector<Real, 8>& results) {
   const int q = ptx::lane() % 4;
-  const Index upper = lane_row * d.d_strides.row + col, lower = upper + 8 * d.d_strides.row;
-  if (d.holds_accumulators()) {
 #pragma unroll
-    for (int i = 0; i < Accumulators; i += 2) {
-      Accumulator<T>* to = reinterpret_cast<Accumulator<T>*>(d.d) + (i % 4 == 0 ? upper : lower) + 2 * q;
-      store_global_vector(to + i / 4 * 8,
-                          Vector<Accumulator<T>, 2>{d.epilogue(accumulators[i]), d.epilogue(accumulators[i + 1])});
-    }
-  } else if constexpr (sizeof(Out) == 2) {
-    const bool even = q % 2 == 0;
-#pragma unroll
-    for (int i = 0; i < Accumulators / 2; i += 2) {
-      const int left = i / 4 * 8 + i % 4, right = left + 4;
-      const unsigned first = d.epilogue.template pair<Out>(accumulators[left], accumulators[left + 1]);
-      const unsigned second = d.epilogue.template pair<Out>(accumulators[right], accumulators[right + 1]);
-      const unsigned theirs = __shfl_xor_sync(kAllLanes, even ? second : first, 1);
-      Out* to = reinterpret_cast<Out*>(d.d) + (i % 4 == 0 ? upper : lower) + q % 2 * 8 + q / 2 * 4;
-      store_global_vector(reinterpret_cast<unsigned*>(to + i / 4 * 16),
-                          Vector<unsigned, 2>{even ? first : theirs, even ? theirs : second});
+  for (int i = 0; i < 4; i += 2) {
+    Out* row = upper + 4 * i * ld;
+    if constexpr (std::is_same_v<Out, Real>) {
+      store_global_vector(row + 2 * q, Vector<Real, 2>{results[i], results[i + 1]});
+      store_global_vector(row + 2 * q + 8, Vector<Real, 2>{results[i + 4], results[i + 5]});
+    } else {
+      const bool even = q % 2 == 0;
+      const unsigned left = narrow_pair<Out>(results[i], results[i + 1]),
+                     right = narrow_pair<Out>(results[i + 4], results[i + 5]);
+      const unsigned theirs = __shfl_xor_sync(kAllLanes, even ? right : left, 1);
+      store_global_vector(reinterpret_cast<unsigned*>(row + q % 2 * 8 + q / 2 * 4),
+                          Vector<unsigned, 2>{even ? left : theirs, even ? theirs : right});
     }
   }
 }
 
+// Such a strip goes straight from the registers. Only its bias is staged, in `scratch`.
+template <bool OnlyWide = false, class T, int Accumulators>
+__device__ __forceinline__ void store_whole_strip(const Output<T>& d, Index row, Index col,
+                                                  const Accumulator<T> (&accumulators)[Accumulators], int lane_row,
+                                                  void* scratch) {
+  auto& bias = *static_cast<StagedBias<T, kStripRows, 2 * Accumulators>*>(scratch);
+  if (d.bias.exists()) bias.fill(d, {row, col});
+  const auto of_rows = bias.of_rows(d, lane_row);
+  const auto store = [&]<class Out>(Out* to, bool by_col) {
+    to += (row + lane_row) * d.d_strides.row + col;
+#pragma unroll
+    for (int first = 0; first < Accumulators; first += 8) {
+      store_square(to + 2 * first, d.d_strides.row, bias.template scaled<8>(d, by_col, of_rows, accumulators, first));
+    }
+  };
+  const auto store_as = [&](auto* to) { d.bias.differs_by_col() ? store(to, true) : store(to, false); };
+  if (OnlyWide || d.holds_accumulators()) {
+    store_as(reinterpret_cast<Accumulator<T>*>(d.d));
+  } else {
+    store_as(reinterpret_cast<typename Output<T>::Element*>(d.d));
+  }
+  __syncwarp();  // nobody still reads the bias
+}
+
 // Stores a warp's strip of 16 rows, held as 16x8 tiles in the layout of mma.sync and wgmma.
-// `lane_row` is the first of this lane's two rows.
-template <class T, int Accumulators>
+// `lane_row` is the first of this lane's two rows. `OnlyWide` is for a kernel that has a better route for a plain
+// 16-bit strip.
+template <bool OnlyWide = false, class T, int Accumulators>
 __device__ __forceinline__ void store_strip(const Output<T>& d, Index row, Index col,
                                             const Accumulator<T> (&accumulators)[Accumulators], Staging<T>& staging,
                                             int lane_row = ptx::lane() / 4) {
   constexpr int kCols = std::gcd(2 * Accumulators, Staging<T>::kCols);
   const int lane_col = ptx::lane() % 4 * 2;
   if (row >= d.rows) return;
-  if (is_plain(d, row, col, kStripRows, 2 * Accumulators)) {
-    return store_whole_strip(d, row + lane_row, col, accumulators);
+  if (is_plain(d, row, col, kStripRows, 2 * Accumulators) && (!OnlyWide || d.holds_accumulators())) {
+    static_assert(sizeof(StagedBias<T, kStripRows, 2 * Accumulators>) <= sizeof staging);
+    return store_whole_strip<OnlyWide>(d, row, col, accumulators, lane_row, &staging);
   }
 #pragma unroll 1
   for (int first = 0; first < 2 * Accumulators && col + first < d.cols; first += kCols) {

@@ -29,6 +29,16 @@ struct ClusterK {
     return {schedule.count * size, static_cast<unsigned>(threads), shared_bytes, size, true, context.has_passes};
   }
 
+  // For the consumers, while they wait for the first stage.
+  __device__ __forceinline__ void prefetch_bias(const Work& work) const {
+    if (!d.bias.exists()) return;
+    const Coordinate corner =
+        is_transposed ? Coordinate{work.origin.col, work.origin.row} : Coordinate{work.origin.row, work.origin.col};
+    const Index first = (d.bias.differs_by_row() ? corner.row : corner.col) + threadIdx.x * 8;
+    const bool inside = threadIdx.x < kWarpSize && first < (d.bias.differs_by_row() ? d.rows : d.cols);
+    if (inside) ptx::prefetch_to_l1(d.of_batch(work.part).bias.data + d.bias.bytes_to({first, first}));
+  }
+
   // It may be no stages deep.
   __device__ __forceinline__ Work work() const {
     Work work = schedule.work(blockIdx.x / by_size);
@@ -41,7 +51,7 @@ struct ClusterK {
 
 // A block's accumulators, in the layout of D. It takes the place of the stages once they are finished with.
 template <class Tiling>
-struct alignas(kVectorBytes) AccumulatorTile {
+struct alignas(32) AccumulatorTile {
   static constexpr int kM = Tiling::kM, kN = Tiling::kN, kThreads = Tiling::kWarps * kWarpSize, kPad = 4;
   float values[(kM + kPad) * (kN + kPad)];
 
@@ -51,8 +61,10 @@ struct alignas(kVectorBytes) AccumulatorTile {
                                                 const float (&accumulators)[kN / 2], int lane_row) {
     const Output<T> d = cluster.d.of_batch(work.part);
     if (cluster.size == 1 && !cluster.is_transposed && is_plain(d, work.origin.row, work.origin.col, kM, kN)) {
-      return store_whole_strip(d, work.origin.row + threadIdx.x / kWarpSize * kStripRows + lane_row, work.origin.col,
-                               accumulators);
+      const int warp = threadIdx.x / kWarpSize;
+      if (d.bias.exists()) ptx::sync_threads<1>(kThreads);  // nobody still reads the stages
+      return store_whole_strip(d, work.origin.row + warp * kStripRows, work.origin.col, accumulators, lane_row,
+                               values + warp * kN);
     }
     const int length = cluster.is_transposed ? kM : kN, ld = length + kPad;
     const int row_stride = cluster.is_transposed ? 1 : ld, col_stride = cluster.is_transposed ? ld : 1;

@@ -6,17 +6,25 @@
 
 namespace gemmsteps {
 
+struct NoAssistance {
+  __device__ void operator()() const {}
+};
+
 // For each tile, the producer calls loader_for(work), and then that loader(stage, origin, full) for each stage.
-// The consumers call consume(warp) once, and must wait for earlier kernels there.
-template <class Tiling, class Maps, class Scheduler, class Stages, class LoaderFor, class Consume>
+// The consumers call consume(warp) once, and must wait for earlier kernels there. So must assist(), which a spare
+// warp of the producer's calls.
+template <class Tiling, class Maps, class Scheduler, class Stages, class LoaderFor, class Consume,
+          class Assist = NoAssistance>
 __device__ __forceinline__ void run_persistent(const Maps& maps, const Scheduler& schedule, Stages& ring,
-                                               const LoaderFor& loader_for, const Consume& consume) {
+                                               const LoaderFor& loader_for, const Consume& consume,
+                                               const Assist& assist = {}) {
   static_assert(Tiling::kWarpgroups == 2, "the registers are shared out for two consumer warpgroups");
   const int warp = warp_index();
   ptx::let_next_kernel_start();
   ring.start(Tiling::kWarps, schedule.cluster, maps);
   if (warp >= Tiling::kWarps) {
     ptx::shrink_registers<kProducerRegisters>();
+    if (warp == Tiling::kWarps + 1) assist();
     if (warp != Tiling::kWarps || !ptx::elect_one()) return;
     typename Stages::Cursor cursor;
     schedule.for_each([&](const Work& work) {

@@ -32,13 +32,17 @@ struct Ring {
   template <class Maps>
   __device__ __forceinline__ void start(int consumer_warps, int multicast, const Maps& maps) {
     if (threadIdx.x == kWarpSize) maps.prefetch();
-    if (threadIdx.x < Stages) {
-      ptx::init_barrier(full[threadIdx.x], 1);
-      ptx::init_barrier(empty[threadIdx.x], consumer_warps * multicast);
-      ptx::publish_barriers();
-    }
+    init_barriers(consumer_warps * multicast);
     __syncthreads();
     if (multicast > 1) ptx::meet_cluster();
+  }
+
+  // Enough for a second ring, before the first one's `start`.
+  __device__ __forceinline__ void init_barriers(int consumer_warps) {
+    if (threadIdx.x >= Stages) return;
+    ptx::init_barrier(full[threadIdx.x], 1);
+    ptx::init_barrier(empty[threadIdx.x], consumer_warps);
+    ptx::publish_barriers();
   }
 
   // For the producer thread: load(stage, full barrier, i) for the next `count` stages, as each falls empty.

@@ -65,10 +65,8 @@ void launch_add_partials(const ConstView& partials, int count, const Problem& pr
     reducers *= 2;
   }
   const dim3 block{kThreads / reducers, reducers};
-  Output<T> d = Output<T>::from(problem);
-  if (count == 0) d.epilogue.alpha = 0;  // an infinite alpha must not turn the empty sum into NaN
   launch<add_partials<T>>(context, {.grid = grid_of(ceil_div(vectors, block.x)), .block = block, .starts_early = true},
-                          Matrix<Accumulator<T>, Layout::row_major>::from(partials), count, d);
+                          Matrix<Accumulator<T>, Layout::row_major>::from(partials), count, Output<T>::from(problem));
 }
 
 }  // namespace
@@ -83,6 +81,8 @@ Problem partial_form(const Problem& problem, KSplit split) {
   Problem partial = problem;
   partial.alpha = 1;
   partial.beta = 0;
+  partial.bias.reset();
+  partial.activation = Activation::none;
   partial.batch = problem.batch * split.count;
   const Index ld = round_up(problem.n(), kWidth);
   partial.d = {nullptr,         accumulator_of(problem.a.type), problem.m(), problem.n(), Layout::row_major, ld,
@@ -92,7 +92,7 @@ Problem partial_form(const Problem& problem, KSplit split) {
 }
 
 void add_partial_sums(const ConstView& partials, int count, const Problem& problem, Context& context) {
-  with_element_type(problem.d.type, [&]<class T>() { launch_add_partials<T>(partials, count, problem, context); });
+  with_element_type(problem.a.type, [&]<class T>() { launch_add_partials<T>(partials, count, problem, context); });
 }
 
 }  // namespace gemmsteps

@@ -41,4 +41,7 @@ Problem partial_form(const Problem& problem, KSplit split);
 // Finishes `problem` from `count` partial sums per matrix, always adding them in the same order.
 void add_partial_sums(const ConstView& partials, int count, const Problem& problem, Context& context);
 
+// Finishes a gated problem from its bare product, which has the form of one partial sum.
+void apply_gate(const ConstView& product, const Problem& problem, Context& context);
+
 }  // namespace gemmsteps

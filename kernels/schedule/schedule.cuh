@@ -19,9 +19,10 @@ struct TileOrigin {
 // One tile of D, over one range of K.
 struct Work {
   TileOrigin origin;
-  int part;    // which matrix of D
-  int stages;  // how many stages deep
-  int depth;   // of one stage
+  int part;      // which matrix of D
+  int stages;    // how many stages deep
+  int depth;     // of one stage
+  bool is_last;  // for a persistent block
 
   __device__ TileOrigin stage(int i) const { return {origin.row, origin.col, origin.k + i * depth, origin.matrix}; }
 };
@@ -90,7 +91,8 @@ struct Schedule {
                    static_cast<int>(matrix)},
         .part = static_cast<int>(part),
         .stages = static_cast<int>(((k - first < split_depth ? k - first : split_depth) + tile.k - 1) / stage_depth),
-        .depth = tile.k};
+        .depth = tile.k,
+        .is_last = index + (gridDim.x >> cluster / 2) >= count};
   }
 
   __device__ __forceinline__ Work first() const { return work(blockIdx.x >> cluster / 2); }

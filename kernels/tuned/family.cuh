@@ -40,7 +40,9 @@ void run_typed(const Problem& problem, Context& context) {
 
 template <class T, class Config>
 Kernel kernel_of(const char* label = "", Precision precision = kPrecisionOf<T>) {
-  return {.precision = precision, .traits = Config::kTraits, .run = run_typed<T, Config>, .label = label};
+  Kernel kernel{.precision = precision, .traits = Config::kTraits, .run = run_typed<T, Config>, .label = label};
+  if constexpr (requires { Config::gates; }) kernel.gates = Config::gates;
+  return kernel;
 }
 
 // One kernel for each of the types Ts, from a configuration that takes only the type...

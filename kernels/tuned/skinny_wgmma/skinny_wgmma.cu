@@ -36,6 +36,7 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
   } else {
     if (warp == 0 && ptx::elect_one()) Stage::prefetch(maps, work);
     ptx::wait_for_earlier_kernels();
+    cluster.prefetch_bias(work);
     RingCursor<Tiling::kStages> cursor;
     float accumulators[Tiling::kN / 2];
     ring.multiply(cursor, work.stages, accumulators, warp / 4, 1, [] {});

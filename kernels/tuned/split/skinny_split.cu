@@ -144,13 +144,15 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
     if constexpr (kShiftsRegisters) ptx::grow_registers<216>();
     if (warp == 0 && ptx::elect_one()) WgmmaStage<float, Tiling, LA, LB>::prefetch(maps, work);
     ptx::wait_for_earlier_kernels();
+    cluster.prefetch_bias(work);
     float total[Tiling::kN / 2] = {};
     const auto b_scale = [&](int ring_index) { return b_scales[ring_index].scale; };
     SliceScaling<1, decltype(b_scale)> scaling(b_scale);
-    add_slices<Bf16x6>(total, ring, cursor, work.stages, 1, scaling, [&](const auto& at) -> auto& {
-      ptx::wait(planes_ready[at.index], at.parity);
-      return ring.acquire(at).split;
-    });
+    add_slices<Bf16x6>(
+        total, ring, cursor, work.stages, 1, scaling, [&](const auto& at) -> auto& {
+          ptx::wait(planes_ready[at.index], at.parity);
+          return ring.acquire(at).split;
+        });
     exact_strip<Tiling::kN / 2>(a, b, work, warp).repair_below(total, scaling.doubt());
     reinterpret_cast<AccumulatorTile<Tiling>&>(ring.stages).add_and_store(cluster, work, total, split_lane_row());
   }

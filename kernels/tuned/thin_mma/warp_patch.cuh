@@ -66,7 +66,8 @@ class WarpPatch {
 
   // Finishes the elements of D from `corner` on, but leaves them in a raw tile.
   template <class Out>
-  __device__ __forceinline__ void put(Strided<Out> to, int cols, const Output<T>& d, Coordinate corner) const {
+  __device__ __forceinline__ void put(Strided<Out> to, int cols, Output<T> d, Coordinate corner) const {
+    d.wide = sizeof(Out) > sizeof(T);  // as it was, but now the compiler knows
     const int g = threadIdx.x % kWarpSize / 4, q = threadIdx.x % 4;
 #pragma unroll
     for (int i = 0; i < 2 * Down; ++i) {
@@ -75,12 +76,12 @@ class WarpPatch {
 #pragma unroll
       for (int j = 0; j < 2 * Across; ++j)
         row_accumulators[j] = {static_cast<Accumulator<T>>(accumulators_[i / 2][j / 2][i % 2 * 2 + j % 2])};
-      const auto results =
-          d.template finish<Out>({corner.row + row, corner.col + q}, {0, 4}, (inside + 3) >> 2, row_accumulators);
+      const Run<1, 2 * Across> run{{corner.row + row, corner.col + q}, {0, 4}, (inside + 3) >> 2, 1};
+      const auto results = d.finished(run, row_accumulators);
       Out* place = to.corner + row * to.row_step + q * to.step;
 #pragma unroll
       for (int j = 0; j < 2 * Across; ++j) {
-        if (4 * j < inside) *place = results.vectors[j][0];
+        if (4 * j < inside) *place = narrow<Out>(results[j]);
         place += 4 * to.step;
       }
     }

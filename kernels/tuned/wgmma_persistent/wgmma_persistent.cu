@@ -1,8 +1,10 @@
 // The tensor cores never stop between tiles. One block per SM works through many tiles, so the producer
-// fills the ring for the next while the consumers finish this one, and the stores of a 16-bit D with beta = 0
+// fills the ring for the next while the consumers finish this one, and the stores of a 16-bit D
 // overlap the next one's products.
 // Pairs of blocks form a cluster: each loads half of their common tile of B, and multicasts it to both.
 // Intensity in FP16: 128 FLOP per byte of L2 traffic, for two 128x256 block tiles.
+#include <climits>
+
 #include "kernels/epilogue/deferred_output.cuh"
 #include "kernels/hopper/persistent.cuh"
 #include "kernels/tuned/families.hpp"
@@ -15,6 +17,8 @@ template <class T, class Tiling, Layout LA, Layout LB>
 struct Shared {
   Ring<WgmmaStage<T, Tiling, LA, LB>, Tiling::kStages> ring;
   DeferredStaging<T> staging[Tiling::kWarps];
+  Ring<StagedBias<T, Tiling::kM, Tiling::kN>, 1> bias;
+  ptx::Barrier c_has_landed[Tiling::kWarps][2];
 };
 
 template <class T, class Tiling, Layout LA, Layout LB, class Scheduler>
@@ -24,24 +28,58 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
   using Stage = WgmmaStage<T, Tiling, LA, LB>;
   auto& shared = ptx::pinned_dynamic_shared<Shared<T, Tiling, LA, LB>>();
 
+  using Strip = DeferredStrip<T, Tiling::kN>;
+  shared.bias.init_barriers(Tiling::kWarps);
+  if (threadIdx.x < 2 * Tiling::kWarps) {
+    ptx::init_barrier(shared.c_has_landed[threadIdx.x / 2][threadIdx.x % 2], 1);
+    ptx::publish_barriers();
+  }
+
+  // A gated tile has half its columns in each half of B. One block of the pair loads the gates, the other the values.
+  const bool gates = Strip::kCanGate && d.d.epilogue.gates();
+  const auto gap = [&] { return gates ? static_cast<int>(d.d.cols - Tiling::kN) / 2 : 0; };
+  const auto in_operands = [&](Work work) {
+    if (gates) work.origin.col = work.origin.col / 2 + schedule.multicast().b.rank * gap();
+    return work;
+  };
   // Every tile runs through K in the same order, so that equal rows of A give equal bits.
   const auto loader_for = [&](const Work& work) {
-    return [from = Stage::sources(maps, work.origin, schedule.multicast())](
+    return [from = Stage::sources(maps, in_operands(work).origin, schedule.multicast())](
                Stage& stage, TileOrigin origin, ptx::Barrier& full) { stage.load(from, origin.k, full); };
   };
-  run_persistent<Tiling>(maps, schedule, shared.ring, loader_for, [&](int warp) {
+  const bool stages_bias = d.defers() && d.d.bias.exists();
+  const auto stage_bias = [&] {
+    if (!stages_bias) return;
+    RingCursor<1> cursor;
+    schedule.for_each([&](const Work& work) {
+      shared.bias.fill(cursor, 1, [&](auto& bias, ptx::Barrier& full, int) {
+        bias.fill(d.d.of_batch(work.part), {work.origin.row, gates ? work.origin.col / 2 : work.origin.col}, gap());
+        ptx::arrive_if(ptx::lane() == 0, full);
+      });
+    });
+  };
+  const auto consume = [&](int warp) {
     if (threadIdx.x == kWarpSize) d.prefetch();
-    if (warp == 0 && ptx::elect_one()) Stage::prefetch(maps, schedule.first(), schedule.multicast());
+    if (warp == 0 && ptx::elect_one()) Stage::prefetch(maps, in_operands(schedule.first()), schedule.multicast());
     RingCursor<Tiling::kStages> cursor;
-    DeferredStrip<T, Tiling::kN> output(d, shared.staging, warp);
+    RingCursor<1> bias_cursor;  // its parity is that of the tile
+    Strip output(d, shared.staging, shared.c_has_landed[warp], warp);
     ptx::wait_for_earlier_kernels();
     schedule.for_each([&](const Work& work) {
+      const ptx::BoxOrigin corner{work.origin.col, work.origin.row + warp * kStripRows, work.part};
       float accumulators[Tiling::kN / 2];
-      shared.ring.multiply(cursor, work.stages, accumulators, warp / 4, schedule.cluster, [&] { output.store_some(); });
-      output.take(work.part, work.origin.row + warp * kStripRows, work.origin.col, accumulators);
+      shared.ring.multiply(cursor, work.stages, accumulators, warp / 4, schedule.cluster,
+                           [&] { output.make_progress(corner); });
+      if (stages_bias) shared.bias.acquire(bias_cursor);
+      output.take(corner, accumulators, shared.bias.stages[0], bias_cursor.parity);
+      __syncwarp();
+      shared.bias.release(0, 1, stages_bias);
+      bias_cursor.advance();
+      if (work.is_last || work.stages < Strip::kTurns) output.flush();  // tiles that defer are all equally deep
     });
     output.finish();
-  });
+  };
+  run_persistent<Tiling>(maps, schedule, shared.ring, loader_for, consume, stage_bias);
 }
 
 template <class T, class Tiling, int Down, int Across, class Scheduler = Schedule>
@@ -58,10 +96,16 @@ struct WgmmaPersistent {
                                   .threads = kSpecializedThreads,
                                   .bound_by_l2 = Tiling::kBoundByL2};
 
+  static bool gates(const Problem& problem) {
+    return DeferredStrip<T, Tiling::kN>::kCanGate && Down == 2 && Across == 1 && problem.beta == 0 &&
+           problem.n() <= kFlatGridLimit && deferred_route(problem.d, problem.d, false) == DeferredRoute::by_tma;
+  }
+
   template <Layout LA, Layout LB>
   static void run(Context& context, Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d) {
-    const TrimmedMaps maps =
+    TrimmedMaps maps =
         WgmmaStage<T, Tiling, LA, LB>::trimmed_maps(a, b, d.batch / context.split.count, context, kTraits.tiles);
+    if (d.epilogue.gates()) maps.b_edge = {.first = INT_MAX};  // only whole tiles are shared
     const Scheduler schedule = Scheduler::over(d, a.cols, kTraits, context.split);
     const Geometry geometry = schedule.persistent(context.device, kSpecializedThreads, kSharedBytes);
     launch<wgmma_persistent<T, Tiling, LA, LB, Scheduler>>(context, geometry, maps, DeferredOutput<T>::to(d, context),

@@ -1,4 +1,4 @@
-// The public interface: D = alpha * A * B + beta * C on the current GPU. It needs C++17, and no CUDA headers.
+// The public interface: one Problem at a time, on the current GPU. It needs C++17, and no CUDA headers.
 // Nothing here prints, exits or throws. Calls are asynchronous, safe from any thread, and may be captured in a graph.
 #pragma once
 
@@ -74,6 +74,12 @@ ViewOf<T> col_major(T* data, Index rows, Index cols, std::optional<Index> ld = {
 template <class T>
 ViewOf<T> column(T* data, Index size, Index stride = 1) {
   return row_major(data, size, 1, stride);
+}
+
+// The same as a matrix of one row, such as a bias for every row of D.
+template <class T>
+ViewOf<T> row_vector(T* data, Index size, Index stride = 1) {
+  return col_major(data, 1, size, stride);
 }
 
 struct Step;

@@ -1,4 +1,4 @@
-// The one problem that every step solves: D = alpha * A * B + beta * C. Plain C++, no CUDA headers.
+// The one problem that every step solves: D = activation(alpha * A * B + bias + beta * C). Plain C++, no CUDA headers.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,9 @@ enum class Type : std::uint8_t { f64, f32, f16, bf16 };
 enum class Precision : std::uint8_t { f64, f32, f32_fast, tf32, f16, bf16 };
 
 enum class Layout : std::uint8_t { row_major, col_major };
+
+// `swiglu` takes the left half of the columns as gates and the right half as values, and gives silu(gate) * value.
+enum class Activation : std::uint8_t { none, relu, gelu, gelu_tanh, silu, swiglu };
 
 // A matrix, or a strided batch of matrices, in memory that the caller owns. Strides count elements.
 template <class Void>
@@ -41,14 +44,17 @@ struct Problem {
   ConstView a{};  // m x k
   ConstView b{};  // k x n, of A's type
   ConstView c{};  // m x n, of D's type; either D itself or apart from it; ignored when beta is 0
-  View d{};       // m x n, of A's type, or f32 for 16-bit inputs
+  View d{};       // m x n, or m x n/2 for swiglu; of A's type, or f32 for 16-bit inputs
   double alpha = 1;
   double beta = 0;
   Index batch = 1;
   std::optional<Precision> precision{};  // by default the full precision of A's type
+  // 1 x n, added to every row, or m x 1, added to every column; of A's type, or f32 for 16-bit inputs.
+  std::optional<ConstView> bias{};
+  Activation activation = Activation::none;
 
-  [[nodiscard]] Index m() const { return d.rows; }
-  [[nodiscard]] Index n() const { return d.cols; }
+  [[nodiscard]] Index m() const { return a.rows; }
+  [[nodiscard]] Index n() const { return b.cols; }
   [[nodiscard]] Index k() const { return a.cols; }
 };
 
