@@ -16,6 +16,7 @@ constexpr double kSustainedSeconds = 1.6;
 struct Bench {
   Selection selection;
   Method method;
+  Index time_limit = 0;
   bool summary_only = false;
 
   void declare(Flags& flags) {
@@ -26,6 +27,7 @@ struct Bench {
     declare_inputs(flags, selection.settings.inputs);
     declare_back_to_back(flags, method.back_to_back);
     flags.flag("--transfers", method.transfers, "Include the copies between host and device in every GPU time");
+    declare_time_limit(flags, time_limit);
     flags.flag("--summary", summary_only, "Print only the summary");
   }
 
@@ -56,16 +58,15 @@ struct Bench {
 
   int run() {
     if (method.sustained) method.budget = std::max(method.budget, kSustainedSeconds);
-    Session session(selection.jobs(timing_defaults(library_steps())));
+    Session session(selection.jobs(timing_defaults(library_steps())), time_limit);
     BenchmarkJson json(selection.json, context());
     const bool prints = !json.output.replaces_table();
     if (prints) fmt::print("{}\n", platform_line());
     Table table(timing_columns(session.columns(), {{"plan and name", -1}}), prints && !summary_only);
 
     for (const Job& job : session.jobs()) {
-      Comparison comparison(job.test, job.shape, method);
       for (const Step* step : job.steps) {
-        const Result& result = session.keep(session.run(job, *step, [&] { return comparison.bench(*step); }));
+        const Result& result = session.keep(session.bench(job, *step, method));
         table.row(
             timing_cells(Session::cells(result), result, {result.plan + "  " + job.shape.name + remark_on(result)}));
         json.add(result);

@@ -10,17 +10,19 @@ namespace {
 
 struct Check {
   Selection selection;
+  Index time_limit = 0;
 
   void declare(Flags& flags) {
     selection.declare(flags);
     declare_inputs(flags, selection.settings.inputs);
+    declare_time_limit(flags, time_limit);
   }
 
   [[nodiscard]] int run() const {
     // A round shape, and one that leaves part of a tile over in every direction.
-    Session session(selection.jobs(kEmulated
-                                       ? Defaults{library_steps(), {"128x128x64", "131x67x75"}, "300x1x531", true}
-                                       : Defaults{library_steps(), {"1024", "1001x515x777"}, "3001x1x5003", true}));
+    const Defaults defaults = kEmulated ? Defaults{library_steps(), {"128x128x64", "131x67x75"}, "300x1x531", true}
+                                        : Defaults{library_steps(), {"1024", "1001x515x777"}, "3001x1x5003", true};
+    Session session(selection.jobs(defaults), time_limit);
     JsonList json(selection.json);
     std::vector<Column> columns = session.columns();
     columns.insert(columns.end(), {{"result", -6}, {"max error", 9}, {"rms error", 9}, {"of bound", 8}, {"name", -1}});
@@ -28,9 +30,8 @@ struct Check {
     if (!json.replaces_table()) fmt::print("{}\n", platform_line());
 
     for (const Job& job : session.jobs()) {
-      Checks checks(job.test, job.shape);
       for (const Step* step : job.steps) {
-        const Result& result = session.keep(session.run(job, *step, [&] { return checks.check(*step); }));
+        const Result& result = session.keep(session.check(job, *step));
         const Errors& errors = result.errors;
         std::vector<std::string> cells = Session::cells(result);
         if (result.outcome == Outcome::verified) {

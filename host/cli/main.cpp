@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <filesystem>
 #include <new>
 
 #include "host/cli/flags.hpp"
 #include "host/cli/ladder.hpp"
 #include "host/cli/output/output_file.hpp"
+#include "host/cli/worker.hpp"
 #include "kernels/core/error.hpp"
 
 // EMULATED commands live in emulated/; the GPU program hands them to gemmsteps-emulated.
@@ -38,7 +38,7 @@ namespace {
 const std::array kCommands{GEMMSTEPS_COMMANDS(GEMMSTEPS_HERE, GEMMSTEPS_HERE)};
 
 [[noreturn]] void hand_over_to_emulator(char** argv) {
-  std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("gemmsteps-emulated");
+  std::string program = course::program_folder() / "gemmsteps-emulated";
   argv[0] = program.data();
   execv(program.c_str(), argv);
   throw std::invalid_argument(fmt::format(
@@ -52,6 +52,7 @@ int fail(int code, const char* message) {
 }
 
 int run_command(int argc, char** argv) try {
+  if (argc == 2 && argv[1] == kWorkerArgument) return serve_as_worker();
   for (const Command& command : kCommands) {
     if (command.declare == nullptr && argc > 1 && std::string_view(argv[1]) == command.name)
       hand_over_to_emulator(argv);

@@ -103,4 +103,16 @@ void review(const Step& step, const Case& test, Result& result) {
   result.warnings = course::take_warnings();
 }
 
+void review_on_emulator(const Step& step, const Case& test, Result& result) {
+  const course::UserStep* own = course::as_user_step(step);
+  if (own == nullptr || result.outcome != Outcome::failed) return;
+  const course::Finding cause = course::cause_on_emulator(*own, test);
+  if (!cause.diagnosis.empty()) {
+    result.diagnosis = cause.diagnosis;
+    result.cause = cause.message;
+  } else if (!cause.message.empty()) {
+    result.cause += (result.cause.empty() ? "" : "\n") + cause.message;
+  }
+}
+
 }  // namespace gemmsteps

@@ -26,4 +26,7 @@ std::vector<Shape> variations_of(const Shape& shape, const course::UserFile& fil
 // Adds the emulator's warnings to a result, and to a file's failure its cause.
 void review(const Step& step, const Case& test, Result& result);
 
+// Adds to a file's failure on a GPU what the emulator says about it.
+void review_on_emulator(const Step& step, const Case& test, Result& result);
+
 }  // namespace gemmsteps

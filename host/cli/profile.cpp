@@ -45,7 +45,7 @@ std::vector<CallProfile> profile_with(const std::string& ncu, std::span<const Re
   std::vector<std::string> command{ncu, "--metrics", ncu_metrics(), "--log-file", log, "--csv"};
   command.insert(command.end(), {"--clock-control", "none", "--profile-from-start", "off", "--page", "raw"});
   command.insert(command.end(), {"--print-units", "base", "--target-processes", "application-only"});
-  command.push_back(std::filesystem::read_symlink("/proc/self/exe"));
+  command.push_back(course::this_program());
   std::ifstream own("/proc/self/cmdline");
   std::string word;
   std::getline(own, word, '\0');

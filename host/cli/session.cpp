@@ -9,9 +9,14 @@
 
 namespace gemmsteps {
 
-Session::Session(std::vector<Job> jobs) : jobs_(std::move(jobs)) {
+Session::Session(std::vector<Job> jobs, Index time_limit) : jobs_(std::move(jobs)) {
   current_device();  // without a GPU, say so once
-  for (const Job& job : jobs_) total_ += job.steps.size();
+  for (const Job& job : jobs_) {
+    total_ += job.steps.size();
+    if (std::ranges::any_of(job.steps, [](const Step* step) { return course::as_user_step(*step) != nullptr; })) {
+      worker_.emplace(time_limit);
+    }
+  }
 }
 
 std::vector<Column> Session::columns() const {
@@ -26,6 +31,29 @@ std::vector<Column> Session::columns() const {
 
 std::vector<std::string> Session::cells(const Result& result) {
   return {result.step, std::string(name_of(result.precision)), describe(result.shape)};
+}
+
+Result Session::check(const Job& job, const Step& step) { return perform(Task::check, job, step, {}).front().result; }
+
+Result Session::bench(const Job& job, const Step& step, const Method& method) {
+  return perform(Task::bench, job, step, method).front().result;
+}
+
+std::vector<Candidate> Session::tune(const Job& job, const Step& step, const Method& method) {
+  return perform(Task::tune, job, step, method);
+}
+
+std::vector<Candidate> Session::perform(Task task, const Job& job, const Step& step, const Method& method) {
+  const Request request{task, static_cast<std::size_t>(&job - jobs_.data()), job.test, method};
+  if (!worker_) return run(job, step, [&] { return runner_.run(request, job.shape, step); });
+  const Progress progress = show_progress(job, step);
+  std::vector<Candidate> candidates = worker_->run(request, job.shape, step);
+  for (Candidate& candidate : candidates) review_on_emulator(step, job.test, candidate.result);
+  return candidates;
+}
+
+Progress Session::show_progress(const Job& job, const Step& step) {
+  return {done_++, total_, step.name + " " + describe(job.shape)};
 }
 
 void Session::stop_if_gpu_is_lost() const {

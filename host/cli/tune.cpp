@@ -36,26 +36,27 @@ Record record_of(const Step& step, const Candidate& candidate, Index rank) {
 struct Tune {
   Selection selection;
   Method method{.budget = 2e-3};
-  Index top = 0;
+  Index top = 0, time_limit = 0;
 
   void declare(Flags& flags) {
     selection.declare(flags);
     declare_budget(flags, method.budget, "Milliseconds for each configuration and shape (default 2)");
     declare_back_to_back(flags, method.back_to_back);
+    declare_time_limit(flags, time_limit);
     flags.count("--top", top, "Print only the N fastest, the default and any failures; JSON still holds all");
   }
 
   [[nodiscard]] int run() const {
     const Step* automatic = find_step("auto");
-    Session session(selection.jobs(timing_defaults(automatic != nullptr ? std::vector{automatic} : library_steps())));
+    Session session(selection.jobs(timing_defaults(automatic != nullptr ? std::vector{automatic} : library_steps())),
+                    time_limit);
     JsonList json(selection.json);
     const bool prints = !json.replaces_table();
     if (prints) fmt::print("{}\n", platform_line());
 
     for (const Job& job : session.jobs()) {
-      Comparison comparison(job.test, job.shape, method);
       for (const Step* step : job.steps) {
-        const std::vector<Candidate> candidates = session.run(job, *step, [&] { return comparison.tune(*step); });
+        const std::vector<Candidate> candidates = session.tune(job, *step, method);
         if (prints) {
           fmt::print("\n{} {} {}  {}\n", step->name, name_of(job.test.precision), describe(job.shape),
                      printable(job.shape.name));

@@ -2,17 +2,16 @@
 add_compile_options(-O0)
 set_source_files_properties(pipeline_measures.cpp trace.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
-add_library(gemmsteps_course_core STATIC files.cpp process.cpp)
+add_library(gemmsteps_course_core STATIC channel.cpp files.cpp process.cpp)
 target_link_libraries(gemmsteps_course_core PUBLIC gemmsteps_shapes)
 
 gemmsteps_add_library(gemmsteps_course
   SOURCES compiler.cpp known_mistakes.cpp user_file.cpp user_step.cpp wrapper.cpp host_code.cpp
-  GPU_SOURCES on_gpu.cpp
+  GPU_SOURCES on_gpu.cpp rerun.cpp
   EMULATED_SOURCES diagnosis.cpp examine.cpp exercise.cpp grade.cpp occupancy.cpp on_emulator.cpp pipeline_measures.cpp
                    speed.cpp submissions.cpp trace.cpp
   USES gemmsteps_verify
-  LINK gemmsteps_course_core ${CMAKE_DL_LIBS}
-  EMULATED_LINK nlohmann_json::nlohmann_json)
+  LINK gemmsteps_course_core nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(gemmsteps_course_objects PRIVATE "GEMMSTEPS_NVCC=\"${CMAKE_CUDA_COMPILER}\"")
 
 # What the programs read at run time lies in ../share/gemmsteps: here as links, and as copies once installed.

@@ -72,6 +72,9 @@ Finding advice_on(const emulator::Fault& fault, const Problem& problem) {
     case FaultKind::missing_fence:
       return {"race", "Asynchronous work runs beside the threads. Wait for it, or fence it, before this line."};
     case FaultKind::deadlock:
+      if (fault.message.find("for a change in memory") != std::string::npos) {
+        return {"timeout", "Nothing will end this wait. Blocks run in any order, so one must not wait for another."};
+      }
       return {"divergent_barrier", "Compare each barrier's count, and its expected bytes, with what arrives at it."};
     case FaultKind::trap:
       return {"crash", "The kernel stopped itself. If it takes only some sizes, say so with GEMM_MULTIPLE."};

@@ -49,7 +49,9 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
   return text;
 }
 
-Path program_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+Path this_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+Path program_folder() { return this_program().parent_path(); }
 
 Path data_folder() {
   const Path folder = program_folder().parent_path() / "share/gemmsteps";

@@ -17,6 +17,7 @@ void write_text(const Path& path, std::string_view text);
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
+Path this_program();
 // bin/ and share/gemmsteps/, which lie side by side in a build folder as in an installation.
 Path program_folder();
 Path data_folder();

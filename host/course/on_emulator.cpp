@@ -55,6 +55,8 @@ Finding cause_of_failure(const UserStep& own, const Case& test) {
   return {};
 }
 
+Finding cause_on_emulator(const UserStep& /*own*/, const Case& /*test*/) { return {}; }
+
 std::vector<std::string> take_warnings() {
   std::vector<std::string> messages;
   for (const emulator::Warning& warning : emulator::take_warnings()) messages.push_back(warning.message);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ constexpr std::size_t kMostOutput = 65536;
 constexpr rlim_t kLargestWrittenFile = rlim_t{256} << 20;
 constexpr int kNotStarted = 127;
 constexpr int kPollMilliseconds = 5;
+constexpr const char* kSocketVariable = "GEMMSTEPS_PARENT_SOCKET";
 
 void require(bool done, const char* action) {
   if (!done) throw std::system_error(errno, std::generic_category(), action);
@@ -125,6 +127,36 @@ Ending Child::wait() {
   reap(std::exchange(id_, 0), ending_);
   read_some(pipe_[0], ending_.output);
   return ending_;
+}
+
+Coprocess::Coprocess(const std::vector<std::string>& command) {
+  std::array<int, 2> ends{};
+  require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "creating a socket");
+  id_ = start_child();
+  if (id_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    limit(RLIMIT_CORE, 0);
+    setenv(kSocketVariable, std::to_string(dup(ends[1])).c_str(), 1);  // unlike the original, the copy stays open
+    become(command);
+  }
+  close(ends[1]);
+  socket_ = ends[0];
+}
+
+Channel Coprocess::channel_to_parent() {
+  const char* number = std::getenv(kSocketVariable);
+  if (number == nullptr) throw std::invalid_argument("this option is only for the program's own use");
+  const int socket = std::stoi(number);
+  require(fcntl(socket, F_SETFD, FD_CLOEXEC) == 0, "finding the parent process");
+  return Channel(socket);
+}
+
+Ending Coprocess::wait() {
+  Ending ending;
+  if (id_ == 0) return ending;
+  close(socket_);
+  reap(std::exchange(id_, 0), ending);
+  return ending;
 }
 
 void become(std::vector<std::string> command) {

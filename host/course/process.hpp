@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "host/course/channel.hpp"
 #include "host/course/files.hpp"
 
 namespace gemmsteps::course {
@@ -47,6 +48,26 @@ class Child {
   std::array<int, 2> pipe_{};
   std::chrono::steady_clock::time_point deadline_;
   Ending ending_;
+};
+
+// A program that shares our output and folder, has no limits, and talks to us until we close its channel.
+class Coprocess {
+ public:
+  explicit Coprocess(const std::vector<std::string>& command);
+  ~Coprocess() { wait(); }
+  Coprocess(const Coprocess&) = delete;
+  Coprocess& operator=(const Coprocess&) = delete;
+
+  [[nodiscard]] Channel channel() const { return Channel(socket_); }
+  // For that program. Throws std::invalid_argument if it was not started as a coprocess.
+  static Channel channel_to_parent();
+
+  // Closes the channel first. The ending holds no output.
+  Ending wait();
+
+ private:
+  int id_ = 0;  // 0 once it has been waited for
+  int socket_ = -1;
 };
 
 // Replaces a child by a program. No shell is involved.

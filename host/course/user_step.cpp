@@ -1,8 +1,9 @@
 #include "host/course/user_step.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
-#include <memory>
+#include <list>
 #include <regex>
 #include <sstream>
 
@@ -14,7 +15,8 @@ namespace {
 
 using plain::Function;
 
-std::vector<std::unique_ptr<UserStep>> loaded;
+std::list<ScratchFolder> folders;
+std::list<UserStep> loaded;
 
 void order(cudaStream_t first, cudaStream_t then) {
   static cudaEvent_t event = nullptr;
@@ -25,14 +27,14 @@ void order(cudaStream_t first, cudaStream_t then) {
 
 void run_file(UserStep& own, const Problem& problem, cudaStream_t stream) try {
   own.mistake.reset();
+  if (own.alarm_seconds > 0) alarm(own.alarm_seconds);
   // The file launches on the per-thread stream, which is ordered with the legacy one already.
   if (stream != nullptr) order(stream, cudaStreamPerThread);
   own.file.call(problem);
   if (stream != nullptr) order(cudaStreamPerThread, stream);
 } catch (const Mistake& mistake) {
-  const Finding& finding = mistake.finding();
-  own.mistake = {finding.diagnosis,
-                 finding.message.substr(std::min(finding.message.find('\n'), finding.message.size() - 1) + 1)};
+  const auto& [diagnosis, message] = mistake.finding();
+  own.mistake = {diagnosis, message.substr(std::min(message.find('\n'), message.size() - 1) + 1)};
   throw;
 }
 
@@ -80,7 +82,6 @@ Step step_of(UserStep& own, const Path& path, const std::string& ptx) {
 }
 
 UserFile file_of(const Source& source, const Path& folder) {
-  compile_or_refuse(source, Product::library, folder);
   try {
     return UserFile(folder);
   } catch (const std::invalid_argument& error) {
@@ -90,18 +91,24 @@ UserFile file_of(const Source& source, const Path& folder) {
 
 }  // namespace
 
-UserStep::UserStep(const std::string& path, const CompilerOptions& options)
-    : source{path, read_text(path), options},
-      file(file_of(source, folder.path())),
-      step(step_of(*this, path, read_generated(folder.path() / kPtx))) {}
+UserStep::UserStep(Source compiled, Path compiled_into)
+    : source(std::move(compiled)),
+      folder(std::move(compiled_into)),
+      file(file_of(source, folder)),
+      step(step_of(*this, source.path, read_generated(folder / kPtx))) {}
 
 const UserStep& load_step(const std::string& path, const CompilerOptions& options) {
-  return *loaded.emplace_back(std::make_unique<UserStep>(path, options));
+  const Source source{path, read_text(path), options};
+  const Path& folder = folders.emplace_back().path();
+  compile_or_refuse(source, Product::library, folder);
+  return load_compiled_step(source, folder);
 }
 
+UserStep& load_compiled_step(const Source& source, const Path& folder) { return loaded.emplace_back(source, folder); }
+
 const UserStep* as_user_step(const Step& step) {
-  for (const auto& own : loaded) {
-    if (&own->step == &step) return own.get();
+  for (const UserStep& own : loaded) {
+    if (&own.step == &step) return &own;
   }
   return nullptr;
 }

@@ -3,11 +3,14 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 EXERCISES = Path(__file__).resolve().parents[2] / "kernels/exercises"
+KERNELS = Path(__file__).resolve().parent / "kernels"
+EMULATED = os.environ["GEMMSTEPS"].endswith("emulated")
 DEFINITIONS = {exercise["name"]: exercise for exercise in json.loads((EXERCISES / "exercises.json").read_text())}
 FROM_STEPS = {recipe.stem[3:]: recipe for recipe in sorted(EXERCISES.glob("recipes/*.txt"))}
 needs_solutions = unittest.skipUnless((EXERCISES / "solutions").is_dir(), "the model solutions were removed")
@@ -24,6 +27,18 @@ def edited(text, *edits):
         assert old in text, old
         text = text.replace(old, new)
     return text
+
+
+def place_of(text, file):
+    lines = file.read_text().splitlines()
+    return next(f"{file.name}:{number}" for number, line in enumerate(lines, 1) if text in line)
+
+
+def main_if_there_is_a_device():
+    probe = [CourseTest.program, "check", "--steps", "naive", "--shape", "1"]
+    if b"no usable NVIDIA GPU" in subprocess.run(probe, capture_output=True, check=False).stderr:
+        sys.exit(77)  # which CTest counts as skipped
+    unittest.main()
 
 
 class CourseTest(unittest.TestCase):

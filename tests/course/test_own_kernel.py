@@ -2,16 +2,11 @@
 
 import json
 import re
-import subprocess
-import sys
 import unittest
-from pathlib import Path
 
-from support import EXERCISES, CourseTest, edited, needs_solutions, solution_of
+from support import EMULATED, EXERCISES, KERNELS, CourseTest, edited, main_if_there_is_a_device, needs_solutions, solution_of
 
-KERNELS = Path(__file__).resolve().parent / "kernels"
 TEXTBOOK = KERNELS / "textbook.cu"
-EMULATED = CourseTest.program.endswith("emulated")
 EXAMPLE = re.search(r"```cpp\n(.*?)```", (EXERCISES.parents[1] / "docs/own-kernel.md").read_text(), re.DOTALL)[1]
 
 
@@ -187,7 +182,4 @@ class OwnKernel(CourseTest):
 
 
 if __name__ == "__main__":
-    probe = [CourseTest.program, "check", "--steps", "naive", "--shape", "1"]
-    if b"no usable NVIDIA GPU" in subprocess.run(probe, capture_output=True, check=False).stderr:
-        sys.exit(77)  # which CTest counts as skipped
-    unittest.main()
+    main_if_there_is_a_device()

@@ -1,11 +1,8 @@
 """Files as users write them: `check --kernel` passes each right one, and names the cause in each wrong one."""
 
 import unittest
-from pathlib import Path
 
-from support import CourseTest
-
-KERNELS = Path(__file__).resolve().parent / "kernels"
+from support import KERNELS, CourseTest, place_of
 
 # What the output must say. @TEXT@ stands for the file's name and the line that holds TEXT.
 WORDS = {
@@ -27,11 +24,6 @@ WORDS = {
     "wrong_sum_unset": ["Start each sum at 0"],
     "wrong_swapped_grid": ["x and y look swapped"],
 }
-
-
-def place_of(text, file):
-    lines = file.read_text().splitlines()
-    return next(f"{file.name}:{number}" for number, line in enumerate(lines, 1) if text in line)
 
 
 class Verdicts(CourseTest):

@@ -69,10 +69,9 @@ int run_ladder() {
                  {"vs cuBLAS", 9},
                  {"error", 7},
                  {"idea", -1}});
-    Comparison comparison(job.test, job.shape, kMethod);
     double seconds_before = 0;
     for (const Step* step : job.steps) {
-      const Result& result = session.keep(session.run(job, *step, [&] { return comparison.bench(*step); }));
+      const Result& result = session.keep(session.bench(job, *step, kMethod));
       if (result.outcome != Outcome::timed) {
         table.row({step->name, why_no_time(result)});
         continue;
