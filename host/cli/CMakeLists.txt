@@ -9,15 +9,17 @@ add_custom_target(gemmsteps_commit
 
 # Nothing here is hot, and CLI11 and nlohmann/json take twice as long to compile when optimised.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O0>")
+gemmsteps_compile_each_target_as_one_unit()
+set_source_files_properties(flags.cpp "${commit_file}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# All that includes a heavy library is free of CUDA.
+# All that includes CLI11 or Google Benchmark is free of CUDA.
 file(GLOB output_sources CONFIGURE_DEPENDS output/*.cpp)
 add_library(gemmsteps_cli_core STATIC flags.cpp ${output_sources} "${commit_file}")
 add_dependencies(gemmsteps_cli_core gemmsteps_commit)
 target_compile_definitions(gemmsteps_cli_core PRIVATE GEMMSTEPS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gemmsteps_cli_core
-  PUBLIC gemmsteps_measure_core
-  PRIVATE gemmsteps_no_cuda CLI11::CLI11 nlohmann_json::nlohmann_json benchmark::benchmark)
+  PUBLIC gemmsteps_measure_core nlohmann_json::nlohmann_json
+  PRIVATE gemmsteps_no_cuda CLI11::CLI11 benchmark::benchmark)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
 list(FILTER sources EXCLUDE REGEX "/flags\\.cpp$")

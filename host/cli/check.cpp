@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "host/cli/session.hpp"
 #include "host/measure/gpu.hpp"

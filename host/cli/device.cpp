@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "host/baselines/baselines.hpp"
 #include "host/cli/card_option.hpp"
@@ -14,21 +15,21 @@ class Facts {
   explicit Facts(bool visible) : table_({{"property", -36}, {"value", -1}}, visible) {}
 
   void add(const std::string& key, const std::string& label, const std::string& text) {
-    record.push_back({key, text});
+    record[key] = text;
     table_.row({label, text});
   }
   void add(const std::string& key, const std::string& label, Index count, std::string_view unit = "") {
-    record.push_back({key, count});
+    record[key] = count;
     table_.row({label, fmt::format("{} {}", count, unit)});
   }
   // A rate of 0 is one that the card lacks, or that is not known.
   void add_rate(const std::string& key, const std::string& label, double rate, std::string_view unit) {
     if (rate == 0) return;
-    record.push_back({key, rate});
+    record[key] = rate;
     table_.row({label, fmt::format("{} {}", rate_text(rate), unit)});
   }
 
-  Record record;
+  Json record;
 
  private:
   Table table_;
@@ -89,7 +90,7 @@ struct ShowDevice {
     const Device& device = current_device();
     JsonOutput json(json_path);
     Facts facts(!json.replaces_table());
-    facts.record.push_back({"emulated", kEmulated});
+    facts.record["emulated"] = kEmulated;
     facts.add("name", kEmulated ? "emulated GPU" : "GPU", device.name);
     facts.add("architecture", "architecture", fmt::format("sm_{}", device.arch));
     facts.add("code", "code in this build",
@@ -102,7 +103,7 @@ struct ShowDevice {
     } else {
       add_named_card(facts, card != nullptr ? *card : card_for(device.arch));
     }
-    json.append(to_json(facts.record));
+    json.append(dump(facts.record));
     json.finish();
     return 0;
   }

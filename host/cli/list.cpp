@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "host/api/step_info.hpp"
 #include "host/cli/output/results.hpp"

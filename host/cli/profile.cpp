@@ -1,6 +1,7 @@
 // The program verifies the steps, then starts itself again under Nsight Compute to run those that were right.
 #include <cstdlib>
 #include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "host/cli/output/ncu.hpp"
 #include "host/cli/profiled_call.hpp"
@@ -123,13 +124,13 @@ struct Profile {
         fmt::print("\n{} {} {}: {}\n", result.step, name_of(result.precision), describe(result.shape),
                    verified ? result.plan : why_no_time(result));
       }
-      std::vector<Record> kernels;
+      std::vector<Json> kernels;
       if (verified) {
         if (prints) print_profile(*call);
         for (const KernelProfile& kernel : *call++) kernels.push_back(record_of(kernel));
       }
-      Record record = record_of(result);
-      record.push_back({"kernels", kernels});
+      Json record = record_of(result);
+      record["kernels"] = kernels;
       json.add(record, has_run(result));
     }
     json.finish();

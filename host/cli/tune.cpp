@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "host/api/steps.hpp"
 #include "host/cli/session.hpp"
@@ -9,24 +10,24 @@
 namespace gemmsteps {
 namespace {
 
-void add_tile(Record& record, const std::string& level, const Tile& tile) {
-  record.insert(record.end(), {{level + "_m", tile.m}, {level + "_n", tile.n}, {level + "_k", tile.k}});
+void add_tile(Json& record, const std::string& level, const Tile& tile) {
+  record.update({{level + "_m", tile.m}, {level + "_n", tile.n}, {level + "_k", tile.k}});
 }
 
-Record record_of(const Step& step, const Candidate& candidate, Index rank) {
-  Record record = record_of(candidate.result);
+Json record_of(const Step& step, const Candidate& candidate, Index rank) {
+  Json record = record_of(candidate.result);
   const Plan& plan = candidate.plan;
   if (plan.kernel == nullptr) return record;
   const Tiles& tiles = plan.kernel->traits.tiles;
-  record.insert(record.end(), {{"rank", rank},
-                               {"default", candidate.is_default},
-                               {"kernel", plan.kernel - step.kernels.data()},
-                               {"label", plan.kernel->label},
-                               {"split_k", plan.k_splits},
-                               {"cluster_k", plan.cluster_splits},
-                               {"swapped", plan.swapped},
-                               {"stages", tiles.stages},
-                               {"cluster", tiles.cluster_blocks()}});
+  record.update({{"rank", rank},
+                 {"default", candidate.is_default},
+                 {"kernel", plan.kernel - step.kernels.data()},
+                 {"label", plan.kernel->label},
+                 {"split_k", plan.k_splits},
+                 {"cluster_k", plan.cluster_splits},
+                 {"swapped", plan.swapped},
+                 {"stages", tiles.stages},
+                 {"cluster", tiles.cluster_blocks()}});
   add_tile(record, "block", tiles.block);
   add_tile(record, "warp", tiles.warp);
   add_tile(record, "thread", tiles.thread);

@@ -1,5 +1,6 @@
 # Nothing here is hot but the trace.
 add_compile_options(-O0)
+gemmsteps_compile_each_target_as_one_unit()
 set_source_files_properties(pipeline_measures.cpp trace.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 add_library(gemmsteps_course_core STATIC channel.cpp files.cpp process.cpp)

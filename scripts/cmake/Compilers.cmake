@@ -36,3 +36,10 @@ endif()
 if(NOT GEMMSTEPS_GPU)  # nothing is timed, and optimising the host side of the kernels' files takes a quarter of the build
   string(REGEX REPLACE "-O[23] " "" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 endif()
+
+# For a folder whose files are short, and spend their time on the same headers and templates, nlohmann/json above all.
+# Their private names must then differ from file to file.
+macro(gemmsteps_compile_each_target_as_one_unit)
+  set(CMAKE_UNITY_BUILD ${GEMMSTEPS_UNITY_BUILD})
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endmacro()

@@ -2,6 +2,7 @@
 #include "host/estimate/estimate.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "host/cli/card_option.hpp"
 #include "host/cli/emulated/background_estimates.hpp"
@@ -13,7 +14,7 @@ namespace {
 using estimate::Estimate;
 using estimate::LaunchEstimate;
 
-constexpr const char* kLegend = R"(
+constexpr const char* kEstimateLegend = R"(
 limited by   the busiest part of the card, and its share of the time; latency if none is busy for 60% of it
 waves        blocks, over those that the card holds at once
 occupancy    the warps that a multiprocessor can hold, over the most that it holds of any kernel
@@ -36,35 +37,35 @@ std::string remark_on(const Estimate& estimate) {
   return longest.occupancy.resources.spill_loads > 0 ? remark + " (it spills registers)" : remark;
 }
 
-Record summary_of(const LaunchEstimate& launch) {
-  return {{"limit", std::string(name_of(launch.limit))},
+Json summary_of(const LaunchEstimate& launch) {
+  return {{"limit", name_of(launch.limit)},
           {"waves", launch.waves},
           {"occupancy", launch.occupancy.share()},
-          {"registers", Index{launch.occupancy.resources.registers}}};
+          {"registers", launch.occupancy.resources.registers}};
 }
 
-Record record_of(const LaunchEstimate& launch) {
+Json record_of(const LaunchEstimate& launch) {
   constexpr std::array<const char*, estimate::kResources> kKeys{"issue_busy", "fp64_busy", "shared_busy", "l1_busy",
                                                                 "l2_busy",    "dram_busy", "tensor_busy"};
-  Record record = summary_of(launch);
-  record.insert(record.begin(), {{"kernel", launch.kernel},
-                                 {"estimated_us", launch.seconds * 1e6},
-                                 {"blocks", launch.blocks},
-                                 {"threads", Index{launch.threads}}});
-  for (std::size_t i = 0; i < kKeys.size(); ++i) record.push_back({kKeys.at(i), launch.busy.at(i)});
+  Json record{{"kernel", launch.kernel},
+              {"estimated_us", launch.seconds * 1e6},
+              {"blocks", launch.blocks},
+              {"threads", launch.threads}};
+  record.update(summary_of(launch));
+  for (std::size_t i = 0; i < kKeys.size(); ++i) record[kKeys.at(i)] = launch.busy.at(i);
   return record;
 }
 
-Record record_of(const Result& result, const std::optional<Estimate>& estimate, const NamedCard& card) {
-  Record record = record_of(result);
-  std::erase_if(record, [&](const Field& field) { return estimate && field.key == "outcome"; });
-  record.insert(record.end(), {{"card", std::string(card.key)}, {"validated", estimate::is_validated(card)}});
+Json record_of(const Result& result, const std::optional<Estimate>& estimate, const NamedCard& card) {
+  Json record = record_of(result);
+  if (estimate) record.erase("outcome");
+  record.update({{"card", card.key}, {"validated", estimate::is_validated(card)}});
   if (!estimate) return record;
-  std::vector<Record> kernels;
+  std::vector<Json> kernels;
   for (const LaunchEstimate& launch : estimate->launches) kernels.push_back(record_of(launch));
-  record.insert(record.end(), {{"outcome", std::string("estimated")}, {"estimated_us", estimate->seconds() * 1e6}});
-  std::ranges::move(summary_of(estimate->longest()), std::back_inserter(record));
-  record.push_back({"kernels", kernels});
+  record.update({{"outcome", "estimated"}, {"estimated_us", estimate->seconds() * 1e6}});
+  record.update(summary_of(estimate->longest()));
+  record["kernels"] = kernels;
   return record;
 }
 
@@ -134,7 +135,7 @@ struct EstimateCommand {
       }
     }
     json.finish();
-    if (!json.replaces_table()) fmt::print("{}", kLegend);
+    if (!json.replaces_table()) fmt::print("{}", kEstimateLegend);
     print_failures(failures);
     if (const int code = exit_code(failures); code != 0 || estimated > 0) return code;
     throw std::invalid_argument("nothing was estimated, because every step was skipped: " + failures.front().note);

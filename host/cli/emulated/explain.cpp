@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <nlohmann/json.hpp>
 
 #include "host/cli/emulated/explain_page.hpp"
 #include "host/cli/emulated/thread_trace.hpp"
@@ -174,7 +175,7 @@ struct Explain {
     }
     std::ranges::transform(counted.launches, std::back_inserter(counted.occupancies), occupancy_of);
     if (counted.result.outcome == Outcome::verified && prints) print_report(step, counted);
-    json.append(to_json(record_of(counted)), has_run(counted.result));
+    json.append(dump(record_of(counted)), has_run(counted.result));
     json.finish();
     if (counted.result.outcome == Outcome::verified && !html.empty()) {
       if (counted.launches.empty()) throw std::invalid_argument("--html has nothing to draw, because no kernel ran");

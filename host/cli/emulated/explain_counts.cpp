@@ -1,6 +1,7 @@
 #include "host/cli/emulated/explain_counts.hpp"
 
 #include <bit>
+#include <nlohmann/json.hpp>
 
 #include "host/cli/emulated/thread_trace.hpp"
 #include "host/verify/elements.hpp"
@@ -10,7 +11,7 @@ namespace {
 
 using emulator::Counters;
 
-Record fields_of(const Counters& counters) {
+Json fields_of(const Counters& counters) {
   return {{"global_bytes", counters.global_bytes()},
           {"global_load_requests", counters.global_loads.requests},
           {"global_load_sectors_per_request", counters.global_loads.per_request()},
@@ -23,41 +24,41 @@ Record fields_of(const Counters& counters) {
           {"tensor_core_flops", counters.tensor_core_flops}};
 }
 
-Record record_of(const emulator::LineReport& line) {
+Json record_of(const emulator::LineReport& line) {
   const bool shared = is_shared(line.kind);
   return {{"file", line.source.file},
-          {"line", std::int64_t{line.source.line}},
+          {"line", line.source.line},
           {"inner", to_string(line.inner)},
-          {"access", std::string(name_of(line.kind))},
+          {"access", name_of(line.kind)},
           {"instruction", line.opcode},
           {"array", line.array},
           {"requests", line.traffic.requests},
-          {"bytes_per_lane", std::int64_t{line.sample.width}},
+          {"bytes_per_lane", line.sample.width},
           {shared ? "passes_per_request" : "sectors_per_request", line.traffic.per_request()},
           {shared ? "bank_conflicts" : "excess_sectors", line.traffic.excess}};
 }
 
-Record record_of(const emulator::LaunchReport& launch, const Occupancy& occupancy) {
-  const auto sizes = [](dim3 size) {
-    return Record{{"x", std::int64_t{size.x}}, {"y", std::int64_t{size.y}}, {"z", std::int64_t{size.z}}};
+Json record_of(const emulator::LaunchReport& launch, const Occupancy& occupancy) {
+  Json record{{"kernel", launch.kernel}};
+  const auto add_sizes = [&](const std::string& name, dim3 size) {
+    record.update({{name + "_x", size.x}, {name + "_y", size.y}, {name + "_z", size.z}});
   };
-  Record record{{"kernel", launch.kernel}};
-  for (const Field& field : sizes(launch.grid)) record.push_back({"grid_" + field.key, field.value});
-  for (const Field& field : sizes(launch.block)) record.push_back({"block_" + field.key, field.value});
-  record.push_back({"cluster", std::int64_t{launch.cluster}});
-  record.push_back({"shared_bytes", std::int64_t{launch.shared_bytes}});
+  add_sizes("grid", launch.grid);
+  add_sizes("block", launch.block);
+  record["cluster"] = launch.cluster;
+  record["shared_bytes"] = launch.shared_bytes;
   const course::Resources& resources = occupancy.resources;
-  record.insert(record.end(), {{"registers", std::int64_t{resources.registers}},
-                               {"spill_store_bytes", std::int64_t{resources.spill_stores}},
-                               {"spill_load_bytes", std::int64_t{resources.spill_loads}},
-                               {"stack_bytes", std::int64_t{resources.stack_bytes}},
-                               {"blocks_per_sm", std::int64_t{occupancy.blocks}},
-                               {"occupancy", occupancy.share()},
-                               {"occupancy_limit", occupancy.limit}});
-  for (const Field& field : fields_of(launch.counters)) record.push_back(field);
-  std::vector<Record> lines;
+  record.update({{"registers", resources.registers},
+                 {"spill_store_bytes", resources.spill_stores},
+                 {"spill_load_bytes", resources.spill_loads},
+                 {"stack_bytes", resources.stack_bytes},
+                 {"blocks_per_sm", occupancy.blocks},
+                 {"occupancy", occupancy.share()},
+                 {"occupancy_limit", occupancy.limit}});
+  record.update(fields_of(launch.counters));
+  std::vector<Json> lines;
   for (const emulator::LineReport& line : launch.lines) lines.push_back(record_of(line));
-  record.push_back({"lines", lines});
+  record["lines"] = lines;
   return record;
 }
 
@@ -119,17 +120,17 @@ Counted count(const Job& job, const Step& step, bool with_writers) {
   return counted;
 }
 
-Record record_of(const Counted& counted) {
-  Record record = record_of(counted.result);
-  record.push_back({"emulated", true});
+Json record_of(const Counted& counted) {
+  Json record = record_of(counted.result);
+  record["emulated"] = true;
   if (counted.result.outcome != Outcome::verified) return record;
-  for (const Field& field : fields_of(counted.total)) record.push_back(field);
-  record.push_back({"flop_per_byte", counted.flop_per_byte()});
-  std::vector<Record> launches;
+  record.update(fields_of(counted.total));
+  record["flop_per_byte"] = counted.flop_per_byte();
+  std::vector<Json> launches;
   for (std::size_t i = 0; i < counted.launches.size(); ++i) {
     launches.push_back(record_of(counted.launches[i], counted.occupancies.at(i)));
   }
-  record.push_back({"launches", launches});
+  record["launches"] = launches;
   return record;
 }
 

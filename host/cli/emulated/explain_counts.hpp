@@ -33,7 +33,7 @@ Defaults counting_defaults(std::vector<const Step*> steps);
 
 Counted count(const Job& job, const Step& step, bool with_writers = false);
 
-Record record_of(const Counted& counted);
+Json record_of(const Counted& counted);
 
 std::string access_text(const emulator::LineReport& line);       // "global load of A"
 std::string bytes_text(std::int64_t bytes);                      // "1.50 MiB"

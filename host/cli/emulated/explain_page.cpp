@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "host/cli/emulated/explain_timeline.hpp"
 #include "host/course/files.hpp"
@@ -25,7 +26,7 @@ constexpr int kMostThreads = 1024;
 std::string numbers(const std::vector<std::int64_t>& values) { return fmt::format("{}", fmt::join(values, " ")); }
 std::string sides(const Tile& tile) { return numbers({tile.m, tile.n, tile.k}); }
 
-Record access_of(const LineReport& line) {
+Json access_of(const LineReport& line) {
   const emulator::WarpAccess& access = line.sample;
   const bool shared = is_shared(line.kind);
   const auto takes_part = [&](int lane) { return (access.lanes >> lane & 1) != 0; };
@@ -45,29 +46,29 @@ Record access_of(const LineReport& line) {
           {"code", code_at(line.source)},
           {"requests", line.traffic.requests},
           {"wasted", line.traffic.excess},
-          {"warp", std::int64_t{access.warp}},
-          {"width", std::int64_t{access.width}},
+          {"warp", access.warp},
+          {"width", access.width},
           {"offsets", numbers(offsets)},
           {"cost", traffic.transactions},
           {"least", traffic.transactions - traffic.excess},
-          {"rivals", std::int64_t{shared && traffic.excess > 0 ? emulator::worst_conflict(access) : 0}}};
+          {"rivals", shared && traffic.excess > 0 ? emulator::worst_conflict(access) : 0}};
 }
 
-Record launch_of(const LaunchReport& launch, const Occupancy& occupancy) {
-  std::vector<Record> accesses;
+Json launch_of(const LaunchReport& launch, const Occupancy& occupancy) {
+  std::vector<Json> accesses;
   std::ranges::transform(launch.lines, std::back_inserter(accesses), access_of);
   return {{"kernel", launch.kernel},
           {"grid", numbers({launch.grid.x, launch.grid.y, launch.grid.z})},
           {"block", numbers({launch.block.x, launch.block.y, launch.block.z})},
-          {"shared_bytes", std::int64_t{launch.shared_bytes}},
-          {"registers", std::int64_t{occupancy.resources.registers}},
-          {"spill_bytes", std::int64_t{occupancy.resources.spill_stores}},
+          {"shared_bytes", launch.shared_bytes},
+          {"registers", occupancy.resources.registers},
+          {"spill_bytes", occupancy.resources.spill_stores},
           {"occupancy", occupancy.share()},
           {"accesses", accesses}};
 }
 
 // How the operands reach the arithmetic in the kernel that does most of it.
-Record route_of(const Counted& counted) {
+Json route_of(const Counted& counted) {
   const Traits& traits = counted.plan.kernel->traits;
   const emulator::Counters main = std::ranges::max(counted.launches, {}, [](const LaunchReport& launch) {
                                     return std::pair(launch.counters.tensor_core_flops, launch.counters.global_bytes());
@@ -77,10 +78,10 @@ Record route_of(const Counted& counted) {
   return {{"block", sides(traits.tiles.block)},
           {"warp", sides(traits.tiles.warp)},
           {"thread", sides(traits.tiles.thread)},
-          {"stages", std::int64_t{staged ? std::max(traits.tiles.stages, 1) : 0}},
-          {"copy", std::string(main.tma_bytes > 0      ? "TMA"
-                               : main.async_copies > 0 ? "cp.async"
-                                                       : "loads")},
+          {"stages", staged ? std::max(traits.tiles.stages, 1) : 0},
+          {"copy", main.tma_bytes > 0      ? "TMA"
+                   : main.async_copies > 0 ? "cp.async"
+                                           : "loads"},
           {"tensor_cores", main.tensor_core_flops > 0},
           {"wgmma", traits.needs.wgmma},
           {"splits_floats", traits.products > 1}};
@@ -98,15 +99,15 @@ std::string page_of(const Step& step, const Case& test, const Counted& counted) 
     if (is_new) blocks.push_back(numbers({block.begin(), block.end()}));
     writers.push_back(entry->second * kMostThreads + writer.thread);
   }
-  std::vector<Record> launches;
+  std::vector<Json> launches;
   std::ranges::transform(counted.launches, counted.occupancies, std::back_inserter(launches), launch_of);
 
-  Record data = record_of(counted.result);
-  data.insert(data.end(), {{"idea", step.idea}, {"blocks", blocks}, {"writers", numbers(writers)}});
-  data.insert(data.end(), {{"launches", launches}, {"route", std::vector<Record>{route_of(counted)}}});
-  data.push_back({"timeline", std::vector<Record>{timeline_of(step, test, counted)}});
+  Json data = record_of(counted.result);
+  data.update({{"idea", step.idea}, {"blocks", blocks}, {"writers", numbers(writers)}});
+  data.update({{"launches", launches}, {"route", Json::array({route_of(counted)})}});
+  data["timeline"] = Json::array({timeline_of(step, test, counted)});
   // No text of a user's can end the script element that holds it.
-  return course::replace_all(kPage, "TRACE_AS_JSON", course::replace_all(to_json(data), "<", "\\u003c"));
+  return course::replace_all(kPage, "TRACE_AS_JSON", course::replace_all(dump(data), "<", "\\u003c"));
 }
 
 }  // namespace gemmsteps

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "host/cli/card_option.hpp"
 #include "host/estimate/estimate.hpp"
@@ -40,7 +41,7 @@ void replay_alone(const emulator::LaunchSample& launch, int registers, const Nam
 
 }  // namespace
 
-Record timeline_of(const Step& step, const Case& test, const Counted& counted) try {
+Json timeline_of(const Step& step, const Case& test, const Counted& counted) try {
   const std::vector<emulator::LaunchSample> launches = estimate::sample(step, test).launches;
   const emulator::LaunchSample& launch = *std::ranges::max_element(
       launches, {}, [](const auto& each) { return std::pair(uses_wgmma(each), instructions_of(each)); });
@@ -60,13 +61,13 @@ Record timeline_of(const Step& step, const Case& test, const Counted& counted) t
   }
   const std::vector<emulator::BlockTrace::Warp>& warps = launch.blocks.front().warps;
   return {{"kernel", launch.kernel},
-          {"card", std::string(card.name)},
-          {"warps", std::int64_t{std::ssize(warps)}},
+          {"card", card.name},
+          {"warps", std::ssize(warps)},
           {"is_cut", std::ranges::any_of(warps, &emulator::BlockTrace::Warp::is_cut)},
           {"lines", lines},
           {"spans", fmt::format("{}", fmt::join(spans, ","))}};
 } catch (const Error& error) {
-  return {{"refusal", std::string(error.what())}};
+  return {{"refusal", error.what()}};
 }
 
 }  // namespace gemmsteps

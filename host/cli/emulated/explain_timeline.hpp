@@ -6,6 +6,6 @@
 namespace gemmsteps {
 
 // Of the first block of the launch that does most. It has only a `refusal` if a block cannot run without the others.
-Record timeline_of(const Step& step, const Case& test, const Counted& counted);
+Json timeline_of(const Step& step, const Case& test, const Counted& counted);
 
 }  // namespace gemmsteps

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "host/cli/emulated/grade_output.hpp"
@@ -93,8 +94,8 @@ struct GradeCommand {
       if (prints) fmt::print("\n{}", text_of(grade));
       std::error_code missing;
       const bool is_result = is_regular_file(submission++->path, missing);  // and no glob that matched nothing
-      records.add(record_of(assignment, grade), is_result);
-      results.append(to_json(gradescope_record_of(assignment, grade)), is_result);
+      records.add(grade_record_of(assignment, grade), is_result);
+      results.append(dump(gradescope_record_of(assignment, grade)), is_result);
       rows.append(csv_row_of(assignment, grade), is_result);
       passed += grade.passed() ? 1 : 0;
       all_readable = all_readable && grade.diagnosis != course::kUnreadable;

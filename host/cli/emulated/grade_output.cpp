@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "host/cli/output/table.hpp"
 
@@ -21,13 +22,13 @@ std::string text_cell(const std::string& raw) {
   return fmt::format("\"{}{}\"", risky ? "'" : "", course::replace_all(text, "\"", "\"\""));
 }
 
-std::vector<Record> tests_of(const Grade& grade) {
-  std::vector<Record> tests;
+std::vector<Json> tests_of(const Grade& grade) {
+  std::vector<Json> tests;
   for (const Part& part : grade.parts) {
     tests.push_back({{"name", part.name},
                      {"score", part.points},
                      {"max_score", part.most},
-                     {"status", std::string(part.passed ? "passed" : "failed")},
+                     {"status", part.passed ? "passed" : "failed"},
                      {"output", part.message}});
   }
   return tests;
@@ -52,7 +53,7 @@ std::string text_of(const Grade& grade) {
   return text;
 }
 
-Record record_of(const Assignment& assignment, const Grade& grade) {
+Json grade_record_of(const Assignment& assignment, const Grade& grade) {
   return {{"file", grade.file},
           {"student", grade.student},
           {"exercise", assignment.exercise.name},
@@ -66,12 +67,12 @@ Record record_of(const Assignment& assignment, const Grade& grade) {
 }
 
 // Students read this, so it keeps the seed to itself.
-Record gradescope_record_of(const Assignment& assignment, const Grade& grade) {
+Json gradescope_record_of(const Assignment& assignment, const Grade& grade) {
   return {{"score", grade.points()},
           {"output", fmt::format("Exercise {}, variant {}: {}", assignment.exercise.name,
                                  course::describe(assignment.variant), grade.passed() ? "passed" : grade.diagnosis)},
-          {"output_format", std::string("text")},
-          {"test_output_format", std::string("text")},
+          {"output_format", "text"},
+          {"test_output_format", "text"},
           {"tests", tests_of(grade)}};
 }
 

@@ -1,29 +1,20 @@
-// JSON output. nlohmann/json writes it, and stays inside json.cpp because it is slow to compile.
+// JSON output. A file that builds a value includes nlohmann/json.hpp itself, because that is slow to compile.
 #pragma once
 
-#include <cstdint>
 #include <iosfwd>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
-#include <variant>
-#include <vector>
 
 #include "host/cli/output/output_file.hpp"
 
 namespace gemmsteps {
 
-struct Field;
-using Record = std::vector<Field>;  // a JSON object
+using Json = nlohmann::ordered_json;
 
-struct Field {
-  std::string key;
-  std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, std::vector<std::string>, std::vector<Record>>
-      value;
-};
-
-std::string to_json(const Record& record);
+// On one line, with invalid UTF-8 replaced.
+std::string dump(const Json& json);
 
 // Whether the whole text is one object or array.
 bool is_json(std::istream& text);
@@ -39,8 +30,8 @@ class JsonList : public JsonOutput {
  public:
   explicit JsonList(const std::optional<std::string>& path) : JsonOutput(path, "\n]\n") { append("[", false); }
 
-  void add(const Record& record, bool is_result = true) {
-    append(std::exchange(separator_, ",\n") + to_json(record), is_result);
+  void add(const Json& record, bool is_result = true) {
+    append(std::exchange(separator_, ",\n") + dump(record), is_result);
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "host/cli/output/table.hpp"
@@ -174,10 +175,10 @@ void print_profile(const CallProfile& call) {
   }
 }
 
-Record record_of(const KernelProfile& kernel) {
-  Record record{{"kernel", kernel.name}};
+Json record_of(const KernelProfile& kernel) {
+  Json record{{"kernel", kernel.name}};
   for (const Figure& figure : kernel.figures) {
-    record.push_back(figure.value ? Field{figure.key, *figure.value} : Field{figure.key, nullptr});
+    record[figure.key] = figure.value ? Json(*figure.value) : Json();
   }
   return record;
 }

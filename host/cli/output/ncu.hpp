@@ -32,6 +32,6 @@ std::string ncu_metrics();  // for --metrics
 std::vector<CallProfile> read_ncu_log(std::string_view log, const std::vector<double>& flops);
 
 void print_profile(const CallProfile& call);
-Record record_of(const KernelProfile& kernel);
+Json record_of(const KernelProfile& kernel);
 
 }  // namespace gemmsteps

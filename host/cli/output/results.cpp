@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include <nlohmann/json.hpp>
 #include "kernels/core/views.hpp"
 
 namespace gemmsteps {
@@ -53,36 +54,36 @@ std::string remark_on(const Result& result) { return result.sums_in_f16 ? " (acc
 
 std::string error_text(double error) { return fmt::format("{:.1e}", error); }
 
-Record record_of(const Result& result) {
+Json record_of(const Result& result) {
   const Shape& shape = result.shape;
-  Record record{{"step", result.step},  {"precision", std::string(name_of(result.precision))},
-                {"m", shape.m},         {"n", shape.n},
-                {"k", shape.k},         {"layout", layout_of(shape)},
-                {"batch", shape.batch}, {"name", shape.name},
-                {"plan", result.plan},  {"outcome", name_of(result.outcome)}};
+  Json record{{"step", result.step},  {"precision", name_of(result.precision)},
+              {"m", shape.m},         {"n", shape.n},
+              {"k", shape.k},         {"layout", layout_of(shape)},
+              {"batch", shape.batch}, {"name", shape.name},
+              {"plan", result.plan},  {"outcome", name_of(result.outcome)}};
   for (const Detail& detail : details_of(shape)) {
-    std::visit([&](const auto& value) { record.push_back({detail.first, value}); }, detail.second);
+    std::visit([&](const auto& value) { record[detail.first] = value; }, detail.second);
   }
-  if (!result.note.empty()) record.push_back({"note", result.note});
-  if (!result.diagnosis.empty()) record.push_back({"diagnosis", result.diagnosis});
-  if (!result.cause.empty()) record.push_back({"cause", result.cause});
-  if (!result.warnings.empty()) record.push_back({"warnings", result.warnings});
-  if (result.sums_in_f16) record.push_back({"accumulator", std::string("f16")});
+  if (!result.note.empty()) record["note"] = result.note;
+  if (!result.diagnosis.empty()) record["diagnosis"] = result.diagnosis;
+  if (!result.cause.empty()) record["cause"] = result.cause;
+  if (!result.warnings.empty()) record["warnings"] = result.warnings;
+  if (result.sums_in_f16) record["accumulator"] = "f16";
   if (result.outcome == Outcome::timed || result.outcome == Outcome::verified) {
-    append(record, {{"max_error", result.errors.max},
-                    {"rms_error", result.errors.rms},
-                    {"share_of_bound", result.errors.share_of_bound}});
+    record["max_error"] = result.errors.max;
+    record["rms_error"] = result.errors.rms;
+    record["share_of_bound"] = result.errors.share_of_bound;
   }
   if (result.outcome == Outcome::timed) {
-    append(record, {{"time_us", result.time.seconds * 1e6},
-                    {"spread", result.time.spread},
-                    {"tflops", result.tflops()},
-                    {"gbps", result.gbps()}});
+    record["time_us"] = result.time.seconds * 1e6;
+    record["spread"] = result.time.spread;
+    record["tflops"] = result.tflops();
+    record["gbps"] = result.gbps();
   }
   if (result.cublas.samples > 0) {
-    append(record, {{"cublas_us", result.cublas.seconds * 1e6},
-                    {"cublas_plan", result.cublas_plan},
-                    {"vs_cublas", result.vs_cublas()}});
+    record["cublas_us"] = result.cublas.seconds * 1e6;
+    record["cublas_plan"] = result.cublas_plan;
+    record["vs_cublas"] = result.vs_cublas();
   }
   return record;
 }

@@ -23,7 +23,7 @@ std::string why_no_time(const Result& result);  // "skipped: ...", "refused: ...
 std::string remark_on(const Result& result);
 
 std::string error_text(double error);
-Record record_of(const Result& result);
+Json record_of(const Result& result);
 
 void print_summaries(std::span<const Result> results);
 
