@@ -32,6 +32,24 @@ std::string describe(char name, const Placement& placement) {
   return text;
 }
 
+std::optional<ConstView> bias_of(const Case& test, Type input) {
+  const BiasPlacement& bias = test.bias;
+  if (bias.axis == BiasAxis::none) return std::nullopt;
+  const bool per_row = bias.axis == BiasAxis::per_row;
+  const View column = place({.ld = bias.stride, .batch_stride = bias.batched ? std::nullopt : std::optional<Index>(0)},
+                            bias.as_floats ? accumulator_of(input) : input, per_row ? test.m : test.n, 1);
+  return per_row ? column : transposed(column);
+}
+
+std::string describe(const BiasPlacement& bias, bool has_floats) {
+  std::string text = fmt::format(" bias={}", name_of(bias.axis));
+  if (has_floats) text += " float_bias";
+  if (bias.batched) text += " batched_bias";
+  if (bias.stride != 1) text += fmt::format(" bias_stride={}", bias.stride);
+  if (bias.offset > 0) text += fmt::format(" bias+{}", bias.offset);
+  return text;
+}
+
 }  // namespace
 
 std::string describe(const Case& test) {
@@ -39,11 +57,14 @@ std::string describe(const Case& test) {
                                  letter_of(test.b));
   if (test.batch != 1) text += fmt::format(" batch={}", test.batch);
   if (test.alpha != 1) text += fmt::format(" alpha={}", test.alpha);
-  if (test.beta != 0) text += fmt::format(" beta={}{}", test.beta, test.in_place ? " in_place" : "");
+  if (test.beta != 0) text += fmt::format(" beta={}{}", test.beta, reads_d(test) ? " in_place" : "");
+  const Problem problem = outline(test);
+  if (problem.bias) text += describe(test.bias, problem.bias->type != problem.a.type);
+  if (test.activation != Activation::none) text += fmt::format(" {}", name_of(test.activation));
   text += describe('a', test.a) + describe('b', test.b);
-  if (test.beta != 0 && !test.in_place) text += describe('c', test.c);
+  if (test.beta != 0 && !reads_d(test)) text += describe('c', test.c);
   text += describe('d', test.d);
-  if (outline(test).d.type != storage_of(test.precision)) text += " float_output";
+  if (problem.d.type != problem.a.type) text += " float_output";
   return text + fmt::format(" {} seed={}", name_of(test.inputs), test.seed);
 }
 
@@ -59,14 +80,17 @@ bool is_simple(double scalar) { return std::abs(scalar) <= 4 && 2 * scalar == st
 Problem outline(const Case& test) {
   const Type input = storage_of(test.precision);
   const Type output = test.float_output ? accumulator_of(input) : input;
+  const View d = place(test.d, output, test.m, test.activation == Activation::swiglu ? test.n / 2 : test.n);
   return {.a = place(test.a, input, test.m, test.k),
           .b = place(test.b, input, test.k, test.n),
-          .c = place(test.in_place || test.beta == 0 ? test.d : test.c, output, test.m, test.n),
-          .d = place(test.d, output, test.m, test.n),
+          .c = reads_d(test) || test.beta == 0 ? d : place(test.c, output, test.m, test.n),
+          .d = d,
           .alpha = test.alpha,
           .beta = test.beta,
           .batch = test.batch,
-          .precision = test.precision};
+          .precision = test.precision,
+          .bias = bias_of(test, input),
+          .activation = test.activation};
 }
 
 }  // namespace gemmsteps

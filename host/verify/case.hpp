@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "gemmsteps/problem.hpp"
+#include "host/shapes/bias_axis.hpp"
 
 namespace gemmsteps {
 
@@ -37,7 +38,7 @@ inline constexpr std::array<std::string_view, 13> kInputNames{
 
 constexpr std::string_view name_of(Inputs inputs) { return kInputNames.at(static_cast<std::size_t>(inputs)); }
 
-enum Operand : std::uint8_t { kA, kB, kC, kD };
+enum Operand : std::uint8_t { kA, kB, kC, kD, kBias };
 
 // Where one operand lies in memory.
 struct Placement {
@@ -48,6 +49,20 @@ struct Placement {
   std::optional<Index> batch_stride;  // by default one matrix follows the other
 };
 
+struct BiasPlacement {
+  BiasAxis axis = BiasAxis::none;
+  bool as_floats = false;  // for 16-bit inputs
+  bool batched = false;    // each matrix has its own
+  Index stride = 1;
+  Index offset = 0;
+};
+
+// What the bound allows an epilogue that is not ours.
+struct Leeway {
+  bool rounds_early = false;  // to D's type, before the bias and again before the activation
+  bool tanh_gelu = false;     // GELU is always the tanh form, with the GPU's approximate tanh
+};
+
 struct Case {
   Precision precision = Precision::f32;
   Index m = 0, n = 0, k = 0;
@@ -55,13 +70,20 @@ struct Case {
   Placement a, b, c, d;
   double alpha = 1;
   double beta = 0;
-  bool in_place = false;      // C is D, and the placement `c` is ignored
+  BiasPlacement bias;
+  Activation activation = Activation::none;
+  bool in_place = false;      // C is D, and the placement `c` is ignored; not for swiglu, whose C is wider
   bool float_output = false;  // for 16-bit inputs
   bool bare_inputs = false;   // no guard bands around A, B and C, so that a memory checker sees reads past their ends
   bool sums_in_f16 = false;   // the bound allows for that
+  Leeway leeway;
   Inputs inputs = Inputs::integers;
   std::uint64_t seed = 1;
 };
+
+constexpr bool reads_d(const Case& test) {
+  return test.in_place && test.beta != 0 && test.activation != Activation::swiglu;
+}
 
 // One line, such as "f16 128x129x65 nt batch=3 beta=0.5 integers seed=1", with whatever is not the default.
 std::string describe(const Case& test);

@@ -36,6 +36,11 @@ __host__ __device__ double read_element(const BasicView<Void>& view, Position at
   return __bfloat162float(static_cast<const __nv_bfloat16*>(view.data)[i]);
 }
 
+// What a bias of one row or one column adds to the element `at` of the product.
+__host__ __device__ inline double read_bias(const ConstView& bias, Position at) {
+  return read_element(bias, {at.matrix, bias.rows > 1 ? at.row : 0, bias.cols > 1 ? at.col : 0});
+}
+
 // Rounds to nearest; to 16 bits by way of a float, as a sum does.
 __host__ __device__ inline void write_element(const View& view, Position at, double value) {
   const Index i = offset_of(view, at);

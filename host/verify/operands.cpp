@@ -13,21 +13,26 @@ namespace {
 
 constexpr Index kAlignment = 256;
 constexpr Index kGuardBytes = 2048;  // a row of the widest tile
-constexpr std::array kOperands{kA, kB, kC, kD};
 
 ConstView view_of(const Problem& problem, Operand operand) {
-  return std::array<ConstView, 4>{problem.a, problem.b, problem.c, problem.d}.at(operand);
+  return PerOperand<ConstView>{problem.a, problem.b, problem.c, problem.d, problem.bias.value_or(ConstView{})}.at(
+      operand);
 }
 
 bool c_is_d(const Problem& problem) { return problem.beta == 0 || problem.c.data == problem.d.data; }
-bool has_memory(const Case& test, Operand operand) { return operand != kC || (test.beta != 0 && !test.in_place); }
+
+bool has_memory(const Case& test, Operand operand) {
+  if (operand == kBias) return test.bias.axis != BiasAxis::none;
+  return operand != kC || (test.beta != 0 && !reads_d(test));
+}
 
 // The same problem at other addresses. A null C stands for D.
-Problem moved_to(Problem problem, const std::array<std::byte*, 4>& addresses) {
+Problem moved_to(Problem problem, const PerOperand<std::byte*>& addresses) {
   problem.a.data = addresses[kA];
   problem.b.data = addresses[kB];
   problem.d.data = addresses[kD];
   problem.c.data = addresses[kC] != nullptr ? addresses[kC] : addresses[kD];
+  if (problem.bias) problem.bias->data = addresses[kBias];
   return problem;
 }
 
@@ -47,23 +52,25 @@ double operand_bytes(const Case& test) {
 
 bool is_read(const Case& test, Operand operand) {
   if (operand <= kB) return test.alpha != 0;
-  return operand == kC || (test.in_place && test.beta != 0);
+  return operand != kD || reads_d(test);
 }
 
 }  // namespace
 
-double Operands::bytes_of(const Case& test) { return operand_bytes(test) + 8 * kGuardBytes; }
+double Operands::bytes_of(const Case& test) { return operand_bytes(test) + 2 * kOperands.size() * kGuardBytes; }
 
 Operands::Operands(const Case& test, Index count) : first_(outline(test)), count_(count) {
   require_memory(bytes_of(test) * static_cast<double>(count));
   validate_description(first_);
-  std::array<std::byte*, 4> addresses{};
+  PerOperand<std::byte*> addresses{};
   for (const Operand operand : kOperands) {
     if (!has_memory(test, operand)) continue;
     View view = writable(view_of(first_, operand));
     const Index size = size_of(view.type);
     const Index guard = test.bare_inputs && operand != kD ? 0 : kGuardBytes;
-    const Index offset = std::array{test.a, test.b, test.c, test.d}.at(operand).offset * size;
+    const Index offset =
+        PerOperand<Index>{test.a.offset, test.b.offset, test.c.offset, test.d.offset, test.bias.offset}.at(operand) *
+        size;
     const Index used = std::max(offset + extent_bytes(view, test.batch), size);
     const Index stride = strides_.at(operand) = round_up(used, kAlignment);
     const DeviceBuffer& buffer = buffers_.at(operand) =
@@ -85,7 +92,7 @@ Operands::Operands(const Case& test, Index count) : first_(outline(test)), count
 }
 
 Problem Operands::problem(Index copy) const {
-  std::array<std::byte*, 4> addresses{};
+  PerOperand<std::byte*> addresses{};
   for (const Operand operand : kOperands) {
     if (buffers_.at(operand).data() == nullptr) continue;
     auto* first = static_cast<std::byte*>(writable(view_of(first_, operand)).data);
@@ -101,7 +108,7 @@ Operands rotating_operands(Case test, Index most) {
 }
 
 HostCopy::HostCopy(const Problem& on_device) : device_(on_device) {
-  std::array<std::byte*, 4> addresses{};
+  PerOperand<std::byte*> addresses{};
   for (const Operand operand : kOperands) {
     if (operand == kC && c_is_d(device_)) continue;
     const ConstView view = view_of(device_, operand);
@@ -114,7 +121,7 @@ HostCopy::HostCopy(const Problem& on_device) : device_(on_device) {
 }
 
 void HostCopy::upload_inputs(cudaStream_t stream) const {
-  for (const Operand operand : {kA, kB, kC}) {
+  for (const Operand operand : {kA, kB, kC, kBias}) {
     if (operand == kC && device_.beta == 0) continue;
     const ConstView from = view_of(host_, operand);
     copy_bytes(writable(view_of(device_, operand)).data, from.data, extent_bytes(from, host_.batch), stream);

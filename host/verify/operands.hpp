@@ -12,6 +12,11 @@
 
 namespace gemmsteps {
 
+inline constexpr std::array kOperands{kA, kB, kC, kD, kBias};
+
+template <class T>
+using PerOperand = std::array<T, kOperands.size()>;
+
 // `count` copies of a case on the device, each with its own values and aligned like the first. Padding, guard bands
 // and all that the problem must not read hold NaN. The values are in place when the constructor returns.
 class Operands {
@@ -30,8 +35,8 @@ class Operands {
  private:
   Problem first_;
   Index count_;
-  std::array<DeviceBuffer, 4> buffers_;
-  std::array<Index, 4> strides_{};  // bytes from one copy to the next
+  PerOperand<DeviceBuffer> buffers_;
+  PerOperand<Index> strides_{};  // bytes from one copy to the next
 };
 
 // For timing: normal random operands, in enough copies to fill the L2 twice, but no more than `most`.
@@ -44,7 +49,7 @@ class HostCopy {
 
   [[nodiscard]] const Problem& problem() const { return host_; }
 
-  // The transfers that surround a product on the GPU: A, B and C if it is read; then D. Memory is pageable.
+  // The transfers that surround a product on the GPU: all inputs that are read; then D. Memory is pageable.
   void upload_inputs(cudaStream_t stream = nullptr) const;
   void download_output(cudaStream_t stream = nullptr);
 
@@ -53,7 +58,7 @@ class HostCopy {
 
  private:
   Problem device_, host_;
-  std::array<std::unique_ptr<std::byte[]>, 4> buffers_;
+  PerOperand<std::unique_ptr<std::byte[]>> buffers_;
 };
 
 }  // namespace gemmsteps

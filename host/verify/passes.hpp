@@ -7,7 +7,7 @@
 
 #include "host/verify/case.hpp"
 #include "host/verify/elements.hpp"
-#include "host/verify/tolerance.hpp"
+#include "host/verify/expectation.hpp"
 #include "host/verify/verdict.hpp"
 
 namespace gemmsteps::passes {
@@ -156,20 +156,15 @@ struct Findings {
 
 struct Compare {
   using Total = Findings;
-  ConstView c, d;
-  double alpha, beta;
-  const double* product;    // null if A and B are not read
-  const double* magnitude;  // null if the sums are exact
-  Tolerance tolerance;
+  ConstView d;
+  Expectation expectation;
 
   __host__ __device__ void operator()(Index i, Findings& total) const {
     const Position at = position_of(i, d.rows, d.cols, Layout::row_major);
-    const double from_ab = product != nullptr ? alpha * product[i] : 0;
-    const double from_c = beta != 0 ? beta * read_element(c, at) : 0;
-    const double size = std::fabs(magnitude != nullptr ? alpha * magnitude[i] : from_ab) + std::fabs(from_c);
-    const double expected = tolerance.exact ? rounded_to(d.type, from_ab + from_c) : from_ab + from_c;
-    const double drift = tolerance.of_magnitude * size;
-    const double allowed = drift + tolerance.of_result * (std::fabs(expected) + drift) + tolerance.underflow;
+    const Tolerance& tolerance = expectation.tolerance;
+    const auto [value, drift, size, may_be_nan] = expectation.of(at);
+    const double expected = tolerance.exact ? rounded_to(d.type, value) : value;
+    const double allowed = drift + tolerance.of_result * (std::fabs(expected) + drift) + tolerance.result_underflow;
     const double got = read_element(d, at), error = std::fabs(got - expected);
 
     if (std::isfinite(error)) {
@@ -177,11 +172,12 @@ struct Compare {
       ++total.finite;
       total.squared_errors += relative * relative;
       total.max_error = std::fmax(total.max_error, relative);
-      if (allowed > 0) total.share_of_bound = std::fmax(total.share_of_bound, error / allowed);
-      if (error <= allowed) return;
+      if (!tolerance.exact) total.share_of_bound = std::fmax(total.share_of_bound, error / allowed);
+      if (!tolerance.exact && error <= allowed) return;
     }
+    if (tolerance.exact && rounded_to(d.type, value - drift) <= got && got <= rounded_to(d.type, value + drift)) return;
     const bool unwritten = is_poison(d.data, d.type, offset_of(d, at));
-    if (!unwritten && is_rightly_special(got, expected, drift)) return;
+    if (!unwritten && (is_rightly_special(got, expected, drift) || (may_be_nan && std::isnan(got)))) return;
     total.merge({.wrong = 1,
                  .unwritten = unwritten ? 1 : 0,
                  .region = {{at.matrix, at.matrix}, {at.row, at.row}, {at.col, at.col}},

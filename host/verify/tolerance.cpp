@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "host/verify/activations.hpp"
 #include "kernels/core/views.hpp"
 
 namespace gemmsteps {
@@ -30,22 +31,43 @@ double input_error(Precision precision) {
   return 0;
 }
 
+// What a bias and an activation add. The slopes of GELU and SiLU peak at 1.129 and 1.100.
+Tolerance of_epilogue(const Case& test, const Problem& problem) {
+  constexpr double kSteepest = 1.13, kActivationRoundings = 8, kApproximateTanh = 0x1p-11;
+  Tolerance tolerance;
+  if (test.leeway.rounds_early && has_bias_or_activation(problem)) {
+    tolerance.of_terms = spacing_of(problem.d.type).ulp;
+    tolerance.underflow = spacing_of(problem.d.type).smallest;
+  }
+  if (is_smooth(test.activation)) {
+    tolerance.slope = kSteepest;
+    tolerance.of_activation = kActivationRoundings * spacing_of(accumulator_of(problem.d.type)).ulp +
+                              (test.leeway.tanh_gelu ? kApproximateTanh : 0);
+  }
+  return tolerance;
+}
+
 }  // namespace
 
 Tolerance tolerance_of(const Case& test) {
+  const Problem problem = outline(test);
+  Tolerance tolerance = of_epilogue(test, problem);
   const bool exact_sums = is_exact(test.inputs);
-  if (exact_sums && is_simple(test.alpha) && is_simple(test.beta)) return {.exact = true};
+  tolerance.exact = exact_sums && is_simple(test.alpha) && is_simple(test.beta);
+  if (tolerance.exact) return tolerance;
 
   // Roundings beside the k additions: the two scalars, the epilogue, and the pieces of a split float.
   constexpr double kOtherRoundings = 8;
   const double roundings = (exact_sums ? 0 : static_cast<double>(test.k)) + kOtherRoundings;
-  const Type output = outline(test).d.type;
+  const Type output = problem.d.type;
   const Spacing sum = spacing_of(test.sums_in_f16 ? Type::f16 : accumulator_of(output)), result = spacing_of(output);
   // However many roundings there are, FP16 sums may not be off by more than all their terms together.
   const double growth = std::expm1(roundings * sum.ulp + (exact_sums ? 0 : input_error(test.precision)));
-  return {.of_magnitude = test.sums_in_f16 ? std::min(growth, 1.0) : growth,
-          .of_result = result.ulp / 2,
-          .underflow = roundings * (1 + std::abs(test.alpha)) * sum.smallest + result.smallest};
+  tolerance.of_magnitude = test.sums_in_f16 ? std::min(growth, 1.0) : growth;
+  tolerance.underflow += roundings * (1 + std::abs(test.alpha)) * sum.smallest;
+  tolerance.of_result = result.ulp / 2;
+  tolerance.result_underflow = result.smallest;
+  return tolerance;
 }
 
 }  // namespace gemmsteps

@@ -8,7 +8,6 @@ namespace gemmsteps {
 namespace {
 
 bool needs_magnitude(const Case& test) { return !is_exact(test.inputs); }
-bool reads_d(const Case& test) { return test.in_place && test.beta != 0; }
 
 const Case& if_it_fits(const Case& test) {
   require_memory(Operands::bytes_of(test) + reference_bytes(outline(test), needs_magnitude(test)));
@@ -31,7 +30,7 @@ Trial::Trial(const Case& test, const std::function<void(const Problem&)>& edit)
 
 std::uint64_t Trial::fingerprint_of_inputs() const {
   std::uint64_t sum = 0;
-  for (const Operand operand : {kA, kB, kC}) sum += fingerprint(operands_.memory_of(operand));
+  for (const Operand operand : {kA, kB, kC, kBias}) sum += fingerprint(operands_.memory_of(operand));
   return sum;
 }
 
@@ -61,10 +60,19 @@ Verdict Trial::inspect(const Tile& block) const {
   const std::span around_d = operands_.memory_of(kD);
   ConstView c = problem_.c;
   if (reads_d(test_)) c.data = initial_d_.data() + (static_cast<std::byte*>(problem_.d.data) - around_d.data());
-  const Index elements = test_.m * test_.n * test_.batch;
-  const passes::Findings found = passes::total_of(
-      elements, passes::Compare{c, problem_.d, test_.alpha, test_.beta, reference_.product.data<double>(),
-                                reference_.magnitude.data<double>(), tolerance_of(test_)});
+  const bool as_tanh = test_.leeway.tanh_gelu && test_.activation == Activation::gelu;
+  const Expectation expectation{.m = test_.m,
+                                .n = test_.n,
+                                .c = c,
+                                .bias = problem_.bias.value_or(ConstView{}),
+                                .alpha = test_.alpha,
+                                .beta = test_.beta,
+                                .activation = as_tanh ? Activation::gelu_tanh : test_.activation,
+                                .product = reference_.product.data<double>(),
+                                .magnitude = reference_.magnitude.data<double>(),
+                                .tolerance = tolerance_of(test_)};
+  const Index elements = problem_.d.rows * problem_.d.cols * test_.batch;
+  const passes::Findings found = passes::total_of(elements, passes::Compare{problem_.d, expectation});
   // Whatever lost its poison and is not an element of D is padding or a guard band.
   const Type type = problem_.d.type;
   const passes::Count written =

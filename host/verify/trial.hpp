@@ -14,7 +14,7 @@ namespace gemmsteps {
 // A step is right if it passes both checks.
 class Trial {
  public:
-  // `edit` may change the elements of A, B and C before the reference is taken.
+  // `edit` may change the elements of the inputs before the reference is taken.
   // Throws `out_of_memory` at once if the case is too large for the card.
   explicit Trial(const Case& test, const std::function<void(const Problem&)>& edit = {});
 
@@ -22,6 +22,7 @@ class Trial {
   [[nodiscard]] const Problem& problem() const { return problem_; }
 
   void allow_sums_in_f16(bool allowed) { test_.sums_in_f16 = allowed; }
+  void allow(const Leeway& leeway) { test_.leeway = leeway; }
 
   // Resets D, runs the step (a CPU baseline on a host copy), waits and inspects. Throws what `run` throws,
   // and `gpu_fault` if the kernel crashed.

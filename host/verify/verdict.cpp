@@ -15,13 +15,13 @@ bool in_one_tile(const Range& range, int tile) { return tile > 0 && range.first 
 
 std::string pattern_in_matrix(Index wrong, const Region& region, const Problem& problem, const Tile& block) {
   const Index enclosed = region.matrices.size() * region.rows.size() * region.cols.size();
-  const bool all_rows = region.rows.size() == problem.m(), all_cols = region.cols.size() == problem.n();
+  const bool all_rows = region.rows.size() == problem.m(), all_cols = region.cols.size() == problem.d.cols;
   // A wrong sum can round to the right value, so a region counts as filled a little before it is.
   const bool filled = wrong >= enclosed - enclosed / 4;
   if (all_rows && all_cols) return wrong == enclosed ? "all" : (filled ? "nearly all" : "scattered");
   if (wrong == 1) return "one element";
   const std::string rows = describe(region.rows, problem.m(), "row", "rows");
-  const std::string cols = describe(region.cols, problem.n(), "column", "columns");
+  const std::string cols = describe(region.cols, problem.d.cols, "column", "columns");
   const std::string where = all_rows ? cols : (all_cols ? rows : rows + ", " + cols);
   if (!filled) return "scattered over " + where;
   const bool is_line = region.rows.size() == 1 || region.cols.size() == 1;

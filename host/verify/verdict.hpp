@@ -22,7 +22,7 @@ struct Verdict {
   Index trampled = 0;   // elements of D's padding and guard bands that changed
   bool inputs_changed = false;
 
-  // Errors are relative to |alpha| |A| |B| + |beta| |C|, element by element, over the finite elements.
+  // Errors are relative to |alpha| |A| |B| + |bias| + |beta| |C|, element by element, over the finite elements.
   double max_error = 0;
   double rms_error = 0;
   double share_of_bound = 0;  // the largest error as a fraction of what was allowed; 0 in an exact check
