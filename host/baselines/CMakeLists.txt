@@ -1,5 +1,5 @@
 gemmsteps_add_library(gemmsteps_baselines
-  SOURCES baselines.cpp cpu.cpp
+  SOURCES baselines.cpp cpu.cpp elementwise.cu
   GPU_SOURCES cublas.cpp cublas_lt.cpp
   EMULATED_SOURCES no_cublas.cpp
   USES gemmsteps gemmsteps_verify

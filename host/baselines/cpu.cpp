@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "host/baselines/steps.hpp"
+#include "host/verify/activations.hpp"
 #include "host/verify/eigen_product.hpp"
 #include "host/verify/elements.hpp"
 #include "kernels/core/views.hpp"
@@ -59,7 +60,8 @@ ConstView widened(const ConstView& view, Index batch, std::vector<T>& memory) {
 template <class T, void (*Multiply)(const Problem&)>
 void run_on_cpu(const Problem& problem, Context& /*context*/) {
   std::vector<T> a, b, sums;
-  const View sums_view = dense_like(problem.d, problem.batch, sums);
+  const View sums_view =
+      dense_like({.type = problem.d.type, .rows = problem.m(), .cols = problem.n()}, problem.batch, sums);
   if (problem.k() > 0) {
     Multiply({.a = widened(problem.a, problem.batch, a),
               .b = widened(problem.b, problem.batch, b),
@@ -67,9 +69,14 @@ void run_on_cpu(const Problem& problem, Context& /*context*/) {
               .batch = problem.batch});
   }
   const auto alpha = static_cast<T>(problem.k() > 0 ? problem.alpha : 0), beta = static_cast<T>(problem.beta);
-  for_each_element(problem.d, problem.batch, [&](Position at, std::size_t i) {
-    write_element(problem.d, at,
-                  alpha * sums[i] + (beta != 0 ? beta * static_cast<T>(read_element(problem.c, at)) : 0));
+  const auto before_activation = [&](Position at) {
+    T x = alpha * sums[static_cast<std::size_t>(offset_of(sums_view, at))];
+    if (problem.bias) x += static_cast<T>(read_bias(*problem.bias, at));
+    return beta != 0 ? x + beta * static_cast<T>(read_element(problem.c, at)) : x;
+  };
+  for_each_element(problem.d, problem.batch, [&](Position at, std::size_t /*i*/) {
+    const T value = is_gated(problem) ? before_activation({at.matrix, at.row, at.col + problem.d.cols}) : 1;
+    write_element(problem.d, at, reference_activation(problem.activation, before_activation(at)) * value);
   });
 }
 

@@ -1,6 +1,7 @@
 // The `cublas` baseline: cublasGemmEx, and cuBLASLt's heuristics as further kernels of the same step.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "host/baselines/baselines.hpp"
 #include "host/baselines/cublas_lt.hpp"
 #include "host/baselines/cublas_terms.hpp"
+#include "host/baselines/elementwise.hpp"
 #include "host/baselines/steps.hpp"
 #include "host/launcher/device.hpp"
 #include "host/verify/cublas_handle.hpp"
@@ -72,10 +74,16 @@ class Library {
   std::map<cudaStream_t, std::unique_ptr<void, Release>> workspaces_;
 };
 
+Problem without_bias_and_activation(Problem problem) {
+  problem.bias.reset();
+  problem.activation = Activation::none;
+  return problem;
+}
+
 // Copies C to D, for calls that cannot read it where it is.
 void bring_c_to_d(const Problem& problem, Context& context) {
   if (problem.c.data == problem.d.data) return;
-  Problem copy = problem.d.layout == Layout::row_major ? problem : transposed(problem);
+  Problem copy = without_bias_and_activation(problem.d.layout == Layout::row_major ? problem : transposed(problem));
   copy.beta = 1;
   add_partial_sums({}, 0, copy, context);
 }
@@ -125,21 +133,81 @@ void run_lt(const Problem& problem, Context& context) {
                            context.stream);
 }
 
+// What cuBLAS computes before the elementwise kernel. A gated product is wider than D, and has no address yet.
+Problem product_before_elementwise(const Problem& problem) {
+  Problem product = without_bias_and_activation(problem);
+  if (!is_gated(problem)) return product;
+  View& d = product.d = {.type = problem.d.type, .rows = problem.m(), .cols = problem.n(), .layout = problem.d.layout};
+  d.ld = round_up(stored_cols(d), kVectorBytes / size_of(d.type));
+  d.batch_stride = problem.batch > 1 ? d.ld * stored_rows(d) : 0;
+  if (problem.beta == 0) product.c = d;
+  return product;
+}
+
+template <void (*Multiply)(const Problem&, Context&)>
+void then_elementwise(const Problem& problem, Context& context) {
+  Problem product = product_before_elementwise(problem);
+  if (is_gated(problem)) product.d.data = take_scratch(product.d, product.batch, context.workspace);
+  if (problem.beta == 0) product.c = product.d;
+  Multiply(product, context);
+  finish_elementwise(product.d, problem, context);
+}
+
+// How a kernel deals with a bias and an activation. Its label ends with one of these.
+constexpr std::string_view kProductOnly, kThenElementwise = " + elementwise", kFused = " fused",
+                                         kFusedAsTanh = " fused as gelu_tanh";
+
+bool has_route(const Kernel& kernel, std::string_view route) { return kernel.label.ends_with(route); }
+
+std::string label_of(std::optional<int> heuristic, bool f16_sums, std::string_view route) {
+  return fmt::format("{}{}{}", heuristic ? fmt::format("lt{}", *heuristic) : "gemmEx",
+                     f16_sums ? " with FP16 sums" : "", route);
+}
+
 template <bool F16Sums, int... Heuristic>
 void add_kernels(std::vector<Kernel>& kernels, Precision precision, std::integer_sequence<int, Heuristic...> /*all*/) {
   const bool is_sgemm = precision == Precision::f32 || precision == Precision::f32_fast;
   const Traits traits{
       .units = is_sgemm ? Units::cuda_cores : Units::tensor_cores, .flat_grid = true, .may_sum_in_f16 = F16Sums};
-  kernels.push_back({precision, traits, run_gemm_ex<F16Sums>, "gemmEx"});
-  (kernels.push_back({precision, traits, run_lt<F16Sums, Heuristic>, "lt" + std::to_string(Heuristic)}), ...);
+  const auto add = [&](std::optional<int> heuristic, std::string_view route, decltype(Kernel::run) run) {
+    Kernel& kernel = kernels.emplace_back(Kernel{precision, traits, run, label_of(heuristic, F16Sums, route)});
+    if (route == kThenElementwise) kernel.gates = [](const Problem& problem) { return problem.n() <= kFlatGridLimit; };
+  };
+  add(std::nullopt, kProductOnly, run_gemm_ex<F16Sums>);
+  add(std::nullopt, kThenElementwise, then_elementwise<run_gemm_ex<F16Sums>>);
+  (add(Heuristic, kThenElementwise, then_elementwise<run_lt<F16Sums, Heuristic>>), ...);
+  for (const std::string_view route : {kProductOnly, kFused, kFusedAsTanh}) {
+    (add(Heuristic, route, run_lt<F16Sums, Heuristic>), ...);
+  }
+}
+
+const Kernel* kernel_labelled(const Step& step, const Problem& problem, const std::string& label) {
+  return &*std::ranges::find_if(step.kernels, [&](const Kernel& kernel) {
+    return kernel.precision == precision_of(problem) && kernel.label == label;
+  });
+}
+
+Plan gemm_ex_plan(const Step& step, const Problem& problem, const Device& /*device*/, Plan usual) {
+  if (!has_bias_or_activation(problem)) return usual;
+  usual.kernel = kernel_labelled(step, problem, usual.kernel->label + std::string(kThenElementwise));
+  return usual;
 }
 
 template <bool F16Sums>
 std::vector<Plan> existing_plans(const Step& step, const Problem& problem, const Device& device) {
-  const int count = 1 + Library::on(device).heuristics().count(for_lt(problem), sums_of<F16Sums>(problem));
   std::vector<Plan> plans;
-  for (const Kernel& kernel : step.kernels) {
-    if (kernel.precision == precision_of(problem) && std::ssize(plans) < count) plans.push_back({&kernel});
+  const auto add = [&](std::optional<int> heuristic, std::string_view route) {
+    plans.push_back({kernel_labelled(step, problem, label_of(heuristic, F16Sums, route))});
+  };
+  const auto add_heuristics = [&](const Problem& given, std::string_view route) {
+    const int count = Library::on(device).heuristics().count(for_lt(given), sums_of<F16Sums>(given));
+    for (int heuristic = 0; heuristic < count; ++heuristic) add(heuristic, route);
+  };
+  const std::string_view route = has_bias_or_activation(problem) ? kThenElementwise : kProductOnly;
+  add(std::nullopt, route);
+  add_heuristics(product_before_elementwise(problem), route);
+  if (has_bias_or_activation(problem) && lt_epilogue_of(for_lt(problem))) {
+    add_heuristics(problem, problem.activation == Activation::gelu ? kFusedAsTanh : kFused);
   }
   return plans;
 }
@@ -150,6 +218,7 @@ std::optional<Step> cublas_step() {
   Step step{.name = "cublas",
             .idea = "NVIDIA's library: the faster of cublasGemmEx and cuBLASLt",
             .op = Op::baseline,
+            .choose = gemm_ex_plan,
             .candidates = existing_plans<false>};
   for (const Precision precision : kPrecisions) {
     add_kernels<false>(step.kernels, precision, std::make_integer_sequence<int, kHeuristics>());
@@ -159,12 +228,18 @@ std::optional<Step> cublas_step() {
 
 const Step* cublas_with_f16_sums() {
   static const Step step = [] {
-    Step made{.name = "cublas", .op = Op::baseline, .candidates = existing_plans<true>};
+    Step made{.name = "cublas", .op = Op::baseline, .choose = gemm_ex_plan, .candidates = existing_plans<true>};
     add_kernels<true>(made.kernels, Precision::f16, std::make_integer_sequence<int, kHeuristics>());
-    for (Kernel& kernel : made.kernels) kernel.label += " with FP16 sums";
     return made;
   }();
   return &step;
+}
+
+Leeway leeway_of(const Step& step, const Plan& plan) {
+  if (step.op != Op::baseline) return {};
+  const Kernel& kernel = *plan.kernel;
+  const bool is_fused = has_route(kernel, kFused) || has_route(kernel, kFusedAsTanh);
+  return {.rounds_early = is_fused || has_route(kernel, kThenElementwise), .tanh_gelu = is_fused};
 }
 
 std::string cublas_version() {

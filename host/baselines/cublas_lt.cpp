@@ -1,5 +1,6 @@
 #include "host/baselines/cublas_lt.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -41,7 +42,8 @@ cublasLtMatmulPreferenceOpaque_t preference_for(const Problem& problem) {
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(problem.a));
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(problem.b));
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(problem.c));
-  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(problem.d));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
+      std::min(alignment_of(problem.d), alignment_of(problem.bias.value_or(problem.d))));
   // The other schemes keep partial sums in the output type, which loses nothing unless that has 16 bits.
   if (size_of(problem.d.type) == 2) {
     set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
@@ -49,17 +51,50 @@ cublasLtMatmulPreferenceOpaque_t preference_for(const Problem& problem) {
   return preference;
 }
 
+template <class T>
+void set(cublasLtMatmulDescOpaque_t& operation, cublasLtMatmulDescAttributes_t attribute, const T& value) {
+  check(cublasLtMatmulDescSetAttribute(&operation, attribute, static_cast<const void*>(&value), sizeof value));
+}
+
+void set_bias(cublasLtMatmulDescOpaque_t& operation, const Problem& problem) {
+  if (!problem.bias) return;
+  set(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, problem.bias->data);
+  if (problem.batch > 1) set(operation, CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE, problem.bias->batch_stride);
+}
+
 }  // namespace
 
+std::optional<cublasLtEpilogue_t> lt_epilogue_of(const Problem& problem) {
+  const auto& bias = problem.bias;
+  if (bias) {
+    const bool is_dense_column = bias->rows == problem.m() && bias->cols == 1 && row_stride(*bias) == 1;
+    if (!is_dense_column || bias->type != problem.d.type) return std::nullopt;
+  }
+  switch (problem.activation) {
+    case Activation::none:
+      return bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+    case Activation::relu:
+      return bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+    case Activation::gelu:
+    case Activation::gelu_tanh:
+      return bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+    default:
+      return std::nullopt;
+  }
+}
+
 Heuristics::Matmul Heuristics::ask(const Problem& problem, Type sums) const {
+  const std::optional<cublasLtEpilogue_t> epilogue = lt_epilogue_of(problem);
+  if (!epilogue) return {};
   Matmul matmul{.a = layout_of(problem.a, problem.batch),
                 .b = layout_of(problem.b, problem.batch),
                 .c = layout_of(problem.c, problem.batch),
                 .d = layout_of(problem.d, problem.batch)};
   check(cublasLtMatmulDescInit(&matmul.operation, compute_type_of(problem, sums), data_type_of(sums)));
-  const std::int32_t a_op = operation_of(problem.a), b_op = operation_of(problem.b);
-  check(cublasLtMatmulDescSetAttribute(&matmul.operation, CUBLASLT_MATMUL_DESC_TRANSA, &a_op, sizeof a_op));
-  check(cublasLtMatmulDescSetAttribute(&matmul.operation, CUBLASLT_MATMUL_DESC_TRANSB, &b_op, sizeof b_op));
+  set(matmul.operation, CUBLASLT_MATMUL_DESC_TRANSA, operation_of(problem.a));
+  set(matmul.operation, CUBLASLT_MATMUL_DESC_TRANSB, operation_of(problem.b));
+  set(matmul.operation, CUBLASLT_MATMUL_DESC_EPILOGUE, *epilogue);
+  set_bias(matmul.operation, problem);
 
   cublasLtMatmulPreferenceOpaque_t preference = preference_for(problem);
   std::array<cublasLtMatmulHeuristicResult_t, kHeuristics> results{};
@@ -82,9 +117,11 @@ Heuristics::Matmul& Heuristics::matmul_for(const Problem& problem, Type sums) {
           problem.batch,
           static_cast<Index>(precision_of(problem)),
           static_cast<Index>(problem.d.type),
-          static_cast<Index>(sums)};
-  std::size_t next = 7;
-  for (const ConstView& view : {problem.a, problem.b, problem.c, ConstView(problem.d)}) {
+          static_cast<Index>(sums),
+          static_cast<Index>(lt_epilogue_of(problem).value_or(cublasLtEpilogue_t{}))};
+  std::size_t next = 8;
+  for (const ConstView& view :
+       {problem.a, problem.b, problem.c, ConstView(problem.d), problem.bias.value_or(ConstView{})}) {
     for (const Index part : {view.ld, view.batch_stride, static_cast<Index>(view.layout), Index{alignment_of(view)}}) {
       key.at(next++) = part;
     }
@@ -99,6 +136,7 @@ void Heuristics::run(int index, const Problem& problem, Type sums, void* workspa
   if (index >= std::ssize(matmul.algorithms)) {
     throw Error(Failure::unsupported, "cuBLASLt has no heuristic " + std::to_string(index) + " for this problem");
   }
+  set_bias(matmul.operation, problem);
   const Scalar alpha(problem.alpha, sums), beta(problem.beta, sums);
   check_cublas(
       cublasLtMatmul(handle_, &matmul.operation, alpha.address(), problem.a.data, &matmul.a, problem.b.data, &matmul.b,

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "gemmsteps/problem.hpp"
@@ -13,7 +14,11 @@ namespace gemmsteps {
 
 inline constexpr int kHeuristics = 8;
 
-// Both functions take a problem whose C and D are column-major.
+// All these functions take a problem whose C and D are column-major.
+
+// Nothing if cuBLASLt has no epilogue for the problem. Its only GELU is the tanh form, which stands in for both.
+std::optional<cublasLtEpilogue_t> lt_epilogue_of(const Problem& problem);
+
 class Heuristics {
  public:
   explicit Heuristics(cublasLtHandle_t handle) : handle_(handle) {}
@@ -28,7 +33,7 @@ class Heuristics {
     cublasLtMatrixLayoutOpaque_t a, b, c, d;
     std::vector<cublasLtMatmulAlgo_t> algorithms;
   };
-  using Key = std::array<Index, 23>;
+  using Key = std::array<Index, 28>;
 
   Matmul& matmul_for(const Problem& problem, Type sums);
   [[nodiscard]] Matmul ask(const Problem& problem, Type sums) const;

@@ -21,13 +21,19 @@ void Flags::option(const std::string& name, const std::string& placeholder,
                    const std::function<void(const std::string&)>& read, const std::string& help) {
   const auto read_or_refuse = [name, read](const CLI::results_t& texts) {
     try {
-      read(texts.front());
+      read(texts.empty() ? "" : texts.front());
     } catch (const std::invalid_argument& error) {
       throw CLI::ValidationError(name, error.what());
     }
     return true;
   };
   app_.add_option(name, read_or_refuse, help)->type_name(placeholder);
+}
+
+void Flags::option_or(const std::string& name, const std::string& placeholder, const std::string& bare,
+                      const std::function<void(const std::string&)>& read, const std::string& help) {
+  option(name, placeholder, [bare, read](const std::string& text) { read(text.empty() ? bare : text); }, help);
+  app_.get_option(name)->expected(0, 1);
 }
 
 void Flags::text(const std::string& name, const std::string& placeholder, std::string& value, const std::string& help) {
@@ -58,11 +64,7 @@ void Flags::each(const std::string& name, const std::string& placeholder, std::v
 }
 
 void Flags::output(const std::string& name, std::optional<std::string>& path, const std::string& help) {
-  const auto read = [&path](const CLI::results_t& texts) {
-    path = texts.empty() || texts.front().empty() ? "-" : texts.front();
-    return true;
-  };
-  app_.add_option(name, read, help)->type_name("[FILE]")->expected(0, 1);
+  option_or(name, "[FILE]", "-", [&path](const std::string& text) { path = text; }, help);
 }
 
 void Flags::json(std::optional<std::string>& path) {

@@ -27,6 +27,9 @@ class Flags {
   // `read` gets the text, and throws std::invalid_argument to refuse it.
   void option(const std::string& name, const std::string& placeholder,
               const std::function<void(const std::string&)>& read, const std::string& help);
+  // The same for an option whose value may be left out, in which case `read` gets `bare`.
+  void option_or(const std::string& name, const std::string& placeholder, const std::string& bare,
+                 const std::function<void(const std::string&)>& read, const std::string& help);
   void text(const std::string& name, const std::string& placeholder, std::string& value, const std::string& help);
   void number(const std::string& name, const std::string& placeholder, double& value, const std::string& help);
   void count(const std::string& name, std::int64_t& value, const std::string& help);

@@ -9,6 +9,7 @@
 #include "host/baselines/baselines.hpp"
 #include "host/cli/output/table.hpp"
 #include "host/measure/gpu.hpp"
+#include "host/shapes/cells.hpp"
 
 namespace gemmsteps {
 namespace {
@@ -100,11 +101,19 @@ std::vector<Shape> given_shapes(const Selection& selection) {
   return shapes;
 }
 
+// For the shapes that the user did not choose: swiglu takes the columns in pairs.
+void make_width_even(Shape& shape) {
+  if (shape.n == 1) std::swap(shape.m, shape.n);  // it stays a matrix-vector product
+  shape.n += shape.n % 2;
+}
+
 // Options override what a file or a draw says.
 std::vector<Shape> overridden(const std::vector<Shape>& shapes, const Selection& selection) {
   std::vector<Shape> variants;
   for (Shape shape : shapes) {
     shape.batch = selection.batch.value_or(shape.batch);
+    shape.details.bias = selection.bias.value_or(shape.details.bias);
+    shape.details.activation = selection.activation.value_or(shape.details.activation);
     if (!selection.precisions.empty()) shape.details.precision.reset();
     if (selection.alpha_given) shape.details.alpha = 1;
     if (selection.beta_given) shape.details.beta = 0;
@@ -182,6 +191,12 @@ void Selection::declare(Flags& flags) {
   };
   flags.option("--alpha", "X", factor(settings.alpha, alpha_given), "D = alpha A B + beta C (default 1)");
   flags.option("--beta", "X", factor(settings.beta, beta_given), "(default 0)");
+  flags.option_or(
+      "--bias", "[AXIS]", "per_column", [this](const std::string& text) { bias = parse_bias(text); },
+      "Add a bias: per_column (if no AXIS is given), per_row or none");
+  flags.option(
+      "--activation", "NAME", [this](const std::string& text) { activation = parse_activation(text); },
+      "Apply relu, gelu, gelu_tanh, silu, swiglu or none to the result");
   flags.flag("--float-output", settings.float_output, "Store D in f32 when the inputs are 16-bit");
   flags.option(
       "--seed", "N", [this](const std::string& text) { settings.seed = std::uint64_t(parse_size(text)); },
@@ -208,7 +223,12 @@ std::vector<Job> Selection::jobs(const Defaults& defaults) const {
   const std::vector<const course::UserStep*> files = load_kernel_files(*this);
   for (const course::UserStep* own : files) chosen.push_back(&own->step);
   for (Shape& drawn : std::span(problems).last(static_cast<std::size_t>(random))) drawn = fitted_to(files, drawn);
-  problems = overridden(shapes_given ? problems : default_shapes(defaults, files), *this);
+  if (!shapes_given) problems = default_shapes(defaults, files);
+  if (activation == Activation::swiglu) {
+    std::ranges::for_each(std::span(problems).last(shapes_given ? static_cast<std::size_t>(random) : problems.size()),
+                          make_width_even);
+  }
+  problems = overridden(problems, *this);
   Case common = settings;
   if (!files.empty()) adopt_storage(files.front()->file, !layouts.empty(), common, problems);
   for (const Step* step : chosen) {

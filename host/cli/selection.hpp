@@ -31,6 +31,8 @@ Defaults timing_defaults(std::vector<const Step*> steps);
 struct Selection {
   std::vector<std::string> steps, kernel_files, precisions, shapes, shape_files, layouts;
   std::optional<Index> batch;
+  std::optional<BiasAxis> bias;
+  std::optional<Activation> activation;
   course::CompilerOptions compiler;
   Index random = 0;
   Case settings{.inputs = Inputs::normal};

@@ -69,7 +69,8 @@ struct Tune {
           json.add(record_of(*step, candidate, ++rank), has_run(result));
           if (top > 0 && rank > top && !candidate.is_default && result.outcome != Outcome::failed) continue;
           table.row(timing_cells({result.outcome == Outcome::timed ? std::to_string(rank) : "-"}, result,
-                                 {(candidate.is_default ? "* " : "  ") + result.plan}));
+                                 {(candidate.is_default ? "* " : "  ") + result.plan +
+                                  (candidate.is_default ? remark_on_baseline(result) : "")}));
         }
       }
     }

@@ -1,5 +1,6 @@
 #include "host/measure/checks.hpp"
 
+#include "host/baselines/baselines.hpp"
 #include "host/measure/gpu.hpp"
 
 namespace gemmsteps {
@@ -18,10 +19,13 @@ double flops_of(const Case& test) {
 }
 
 double bytes_of(const Case& test) {
-  const auto input = static_cast<double>(size_of(storage_of(test.precision)));
-  const double output = (test.float_output ? 4 : input) * (test.beta == 0 ? 1 : 2);
-  return (elements(test, test.m, test.k) + elements(test, test.k, test.n)) * input +
-         elements(test, test.m, test.n) * output;
+  const auto bytes = [&](const ConstView& view) {
+    return elements(test, view.rows, view.cols) * static_cast<double>(size_of(view.type));
+  };
+  const Problem problem = outline(test);
+  const double sharing_bias = test.bias.batched ? 1 : static_cast<double>(std::max<Index>(test.batch, 1));
+  return bytes(problem.a) + bytes(problem.b) + (test.beta == 0 ? 0 : bytes(problem.c)) + bytes(problem.d) +
+         (problem.bias ? bytes(*problem.bias) / sharing_bias : 0);
 }
 
 Case case_of(Case settings, const Shape& shape, Precision precision) {
@@ -43,6 +47,8 @@ Case case_of(Case settings, const Shape& shape, Precision precision) {
     placements.at(operand)->batch_stride = details.strides.at(operand).batch;
   }
   settings.float_output = (settings.float_output || details.float_output) && size_of(storage_of(precision)) == 2;
+  settings.bias = {.axis = details.bias, .as_floats = settings.float_output};
+  settings.activation = details.activation;
   return settings;
 }
 
@@ -85,9 +91,13 @@ double Checks::verify(const Step& step, const Plan& plan, Result& result, CheckL
   }
   trial.allow_sums_in_f16(in_f16);
   double seconds = 0;
-  Verdict verdict = level != CheckLevel::bound_only
-                        ? trial_of(in_f16 ? Inputs::signs : Inputs::integers).check(step, {.plan = plan})
-                        : Verdict{};
+  trial.allow(leeway_of(step, plan));
+  Verdict verdict;
+  if (level != CheckLevel::bound_only) {
+    Trial& exact = trial_of(in_f16 ? Inputs::signs : Inputs::integers);
+    exact.allow(leeway_of(step, plan));
+    verdict = exact.check(step, {.plan = plan});
+  }
   const bool was_exact = verdict.passed();
   const bool goes_on = was_exact && level != CheckLevel::exact_only;
   if (goes_on && runs_on_cpu(step)) {

@@ -16,6 +16,12 @@ double geometric_mean(std::span<const Result> results, double (Result::*figure)(
 
 }  // namespace
 
+std::string remark_on_baseline(const Result& result) {
+  const Details& details = result.shape.details;
+  const bool is_plain = details.bias == BiasAxis::none && details.activation == Activation::none;
+  return is_plain || result.cublas_plan.empty() ? "" : " (against " + result.cublas_plan + ")";
+}
+
 std::vector<Summary> summarize(std::span<const Result> results) {
   std::vector<Summary> summaries;
   for (const Result& result : results) {

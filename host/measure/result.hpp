@@ -53,6 +53,9 @@ inline bool has_run(const Result& result) {
   return result.outcome != Outcome::skipped && result.outcome != Outcome::refused;
 }
 
+// With a bias or an activation the baseline may be one of several things: " (against lt0 fused)". Else empty.
+std::string remark_on_baseline(const Result& result);
+
 // One step in one precision over a suite.
 struct Summary {
   std::string step;

@@ -8,10 +8,12 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <span>
 #include <stdexcept>
 
 #include "host/shapes/delimited.hpp"
 #include "host/shapes/shape.hpp"
+#include "kernels/core/formats.hpp"
 
 namespace gemmsteps {
 namespace {
@@ -56,6 +58,12 @@ std::optional<Element> element_named(std::string_view text) {
   }
   const auto found = kNames.find(name);
   return found == kNames.end() ? std::nullopt : std::optional(Element{found->second, layout});
+}
+
+// The position of `text` among the names, however it is capitalised or joined.
+std::optional<std::size_t> position_among(std::span<const std::string_view> names, std::string_view text) {
+  const auto found = std::ranges::find(names, letters_and_digits(text), letters_and_digits);
+  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
 }
 
 }  // namespace
@@ -104,6 +112,29 @@ std::optional<Layout> order_named(std::string_view text) {
   if (word == "row" || word == "rowmajor") return Layout::row_major;
   if (word == "col" || word == "column" || word == "colmajor" || word == "columnmajor") return Layout::col_major;
   return std::nullopt;
+}
+
+std::optional<BiasAxis> bias_named(std::string_view text) {
+  constexpr std::array kYes{"1", "1.0", "true", "yes"}, kNo{"0", "0.0", "false", "no"};
+  if (std::ranges::count(kYes, lower_case(text)) > 0) return BiasAxis::per_column;
+  if (std::ranges::count(kNo, lower_case(text)) > 0) return BiasAxis::none;
+  const std::optional<std::size_t> position = position_among(kBiasAxisNames, text);
+  return position ? std::optional(static_cast<BiasAxis>(*position)) : std::nullopt;
+}
+
+BiasAxis parse_bias(std::string_view text) {
+  if (const std::optional<BiasAxis> axis = bias_named(text)) return *axis;
+  throw std::invalid_argument(fmt::format("'{}' is not one of per_column, per_row, none", text));
+}
+
+std::optional<Activation> activation_named(std::string_view text) {
+  const std::optional<std::size_t> position = position_among(kActivationNames, text);
+  return position ? std::optional(static_cast<Activation>(*position)) : std::nullopt;
+}
+
+Activation parse_activation(std::string_view text) {
+  if (const std::optional<Activation> activation = activation_named(text)) return *activation;
+  throw std::invalid_argument(fmt::format("'{}' is not one of relu, gelu, gelu_tanh, silu, swiglu, none", text));
 }
 
 Element parse_element(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "gemmsteps/problem.hpp"
+#include "host/shapes/bias_axis.hpp"
 
 namespace gemmsteps {
 
@@ -16,6 +17,13 @@ std::string letters_and_digits(std::string_view text);
 Index parse_cell_size(std::string_view text);
 double parse_factor(std::string_view text);
 bool parse_transpose(std::string_view text);
+
+// A plain yes means a linear layer's bias.
+std::optional<BiasAxis> bias_named(std::string_view text);
+BiasAxis parse_bias(std::string_view text);
+
+std::optional<Activation> activation_named(std::string_view text);
+Activation parse_activation(std::string_view text);
 
 // "row", "col", "column-major" and the like.
 std::optional<Layout> order_named(std::string_view text);

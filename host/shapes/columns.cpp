@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t kMostColumns = 16'384;  // a whole row of a spreadsheet
 
 bool is_order(std::string_view cell) { return order_named(cell).has_value(); }
+bool is_bias(std::string_view cell) { return bias_named(cell).has_value(); }
+bool is_activation(std::string_view cell) { return activation_named(cell).has_value(); }
 
 struct Meaning {
   std::string_view column;
@@ -34,6 +36,8 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"order", "order major storage", is_order},
     {"alpha", "alpha"},
     {"beta", "beta"},
+    {"bias", "bias", is_bias},
+    {"activation", "activation", is_activation},
     {"lda", "lda"},
     {"ldb", "ldb"},
     {"ldc", "ldc"},

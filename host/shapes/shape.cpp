@@ -5,6 +5,8 @@
 #include <charconv>
 #include <stdexcept>
 
+#include "kernels/core/formats.hpp"
+
 namespace gemmsteps {
 
 Index parse_size(std::string_view text) {
@@ -62,6 +64,9 @@ std::vector<Detail> details_of(const Shape& shape) {
   if (details.float_output) found.emplace_back("output", "f32");
   if (details.alpha != 1) found.emplace_back("alpha", details.alpha);
   if (details.beta != 0) found.emplace_back("beta", details.beta);
+  if (details.bias != BiasAxis::none) found.emplace_back("bias", std::string(name_of(details.bias)));
+  if (details.activation != Activation::none)
+    found.emplace_back("activation", std::string(name_of(details.activation)));
   char operand = 'a';
   for (const Strides& strides : details.strides) {
     if (strides.ld != 0) found.emplace_back(fmt::format("ld{}", operand), strides.ld);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "gemmsteps/problem.hpp"
+#include "host/shapes/bias_axis.hpp"
 
 namespace gemmsteps {
 
@@ -28,6 +29,8 @@ struct Details {
   std::optional<Precision> precision;
   bool float_output = false;
   double alpha = 1, beta = 0;
+  BiasAxis bias = BiasAxis::none;
+  Activation activation = Activation::none;
   Layout c = Layout::row_major, d = Layout::row_major;
   std::array<Strides, 4> strides;  // of A, B, C and D
 

@@ -151,17 +151,19 @@ Shape shape_in(const Row& row, const Columns& columns) {
   Details& details = shape.details;
   details.alpha = cells.read("alpha", parse_factor).value_or(1);
   details.beta = cells.read("beta", parse_factor).value_or(0);
+  details.bias = cells.read("bias", parse_bias).value_or(BiasAxis::none);
+  details.activation = cells.read("activation", parse_activation).value_or(Activation::none);
   read_types(cells, details);
   read_layouts(cells, columns.order, shape);
 
   // Classic BLAS has no D, so either of C and D stands in for the other.
-  const bool alike = details.c == details.d;
+  const bool is_gated = details.activation == Activation::swiglu, alike = details.c == details.d && !is_gated;
   const auto strides = [&](char operand, char stand_in, Index rows, Index cols, Layout layout) {
     return read_strides(cells, operand, stand_in, {.rows = rows, .cols = cols, .layout = layout}, shape.batch);
   };
   details.strides = {strides('a', 'a', shape.m, shape.k, shape.a), strides('b', 'b', shape.k, shape.n, shape.b),
                      strides('c', alike ? 'd' : 'c', shape.m, shape.n, details.c),
-                     strides('d', alike ? 'c' : 'd', shape.m, shape.n, details.d)};
+                     strides('d', alike ? 'c' : 'd', shape.m, is_gated ? shape.n / 2 : shape.n, details.d)};
   return shape;
 }
 

@@ -71,7 +71,7 @@ void BenchmarkJson::add(const Result& result) {
   run.repetition_index = 0;
   run.statistics = nullptr;
   run.time_unit = benchmark::kMicrosecond;
-  run.report_label = result.plan;
+  run.report_label = result.plan + remark_on_baseline(result);
   if (result.outcome == Outcome::timed) {
     run.iterations = result.time.samples;
     run.real_accumulated_time = run.cpu_accumulated_time = result.time.seconds * result.time.samples;

@@ -50,7 +50,9 @@ std::string why_no_time(const Result& result) {
   return "FAILED: " + result.note + (result.plan.empty() ? "" : " [" + result.plan + "]");
 }
 
-std::string remark_on(const Result& result) { return result.sums_in_f16 ? " (accumulates in FP16)" : ""; }
+std::string remark_on(const Result& result) {
+  return (result.sums_in_f16 ? " (accumulates in FP16)" : "") + remark_on_baseline(result);
+}
 
 std::string error_text(double error) { return fmt::format("{:.1e}", error); }
 
