@@ -11,7 +11,8 @@ namespace gemmsteps::test {
 namespace {
 
 STEP_TEST(BadArguments, !subject.on_cpu()) {
-  Trial& trial = shared_trial(suited_to(subject, {.m = 6, .n = 5, .k = 7, .batch = 2, .beta = 1}));
+  Trial& trial =
+      shared_trial(suited_to(subject, {.m = 6, .n = 5, .k = 7, .batch = 2, .beta = 1, .bias = {BiasAxis::per_row}}));
   trial.reset_output();
   std::vector<double> host(100);
   const auto expect_refused = [&](std::initializer_list<std::string_view> words,
@@ -43,6 +44,28 @@ STEP_TEST(BadArguments, !subject.on_cpu()) {
   expect_refused({"D shares elements with B"}, [](Problem& p) { p.b.data = block_of(p.d, 1, 5, 0, 1, 1).data; });
   expect_refused({"D shares elements with C"}, [](Problem& p) { p.c = block_of(p.d, 0, 1, 0, p.m(), p.n()); });
   expect_refused({"D.batch_stride"}, [](Problem& p) { p.d.batch_stride = 0; });
+  expect_refused({"bias is 1x7", "6x1"}, [](Problem& p) { p.bias = block_of(p.a, 0, 0, 0, 1, 7); });
+  expect_refused({"bias is 5x1", "6x1"}, [](Problem& p) { p.bias = block_of(p.a, 0, 0, 0, 5, 1); });
+  expect_refused({"bias is 6x7"}, [](Problem& p) { p.bias = p.a; });
+  expect_refused({"bias holds"}, [](Problem& p) { p.bias->type = p.a.type == Type::f16 ? Type::bf16 : Type::f16; });
+  expect_refused({"bias.ld"}, [](Problem& p) { p.bias->ld = 0; });
+  expect_refused({"bias is a null"}, [](Problem& p) { p.bias->data = nullptr; });
+  expect_refused({"bias is in host memory"}, [&](Problem& p) { p.bias->data = host.data(); });
+  expect_refused({"D shares elements with bias"}, [](Problem& p) { p.bias = block_of(p.d, 0, 0, 0, 6, 1); });
+  expect_refused({"activation is not"}, [](Problem& p) { p.activation = Activation{kActivationNames.size()}; });
+  expect_refused({"swiglu needs an even number"}, [](Problem& p) { p.activation = Activation::swiglu; });
+  if (subject.step.op != Op::gemv) {
+    const auto gated = [](Problem& p, Index d_cols) {
+      p.activation = Activation::swiglu;
+      p.b.cols = p.c.cols = 4;
+      p.d.cols = d_cols;
+    };
+    expect_refused({"D is 6x4", "must be 6x2", "swiglu"}, [&](Problem& p) { gated(p, 4); });
+    expect_refused({"D shares elements with C"}, [&](Problem& p) {
+      p.c = p.d;
+      gated(p, 2);
+    });
+  }
 
   const Verdict verdict = trial.inspect();
   EXPECT_EQ(verdict.unwritten, verdict.elements);

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "host/verify/activations.hpp"
 #include "host/verify/reference.hpp"
 #include "tests/harness/expect.hpp"
 
@@ -12,12 +13,8 @@ namespace {
 
 void run_rightly(const Problem& problem) { run(*find_step("coalesced"), problem); }
 
-void run_on_block(Problem problem, Index row, Index col, Index rows, Index cols) {
-  problem.a = block_of(problem.a, 0, row, 0, rows, problem.k());
-  problem.b = block_of(problem.b, 0, 0, col, problem.k(), cols);
-  problem.c = block_of(problem.c, 0, row, col, rows, cols);
-  problem.d = block_of(problem.d, 0, row, col, rows, cols);
-  run_rightly(problem);
+void run_on_block(const Problem& problem, Index row, Index col, Index rows, Index cols) {
+  run_rightly(block_of(problem, 0, row, col, rows, cols));
 }
 
 void poke(const ConstView& view, Position at, double value) {
@@ -138,6 +135,77 @@ TEST(Checker, MeasuresErrorsAgainstTheMagnitudes) {
   EXPECT_EQ(verdict.wrong, 1);
   EXPECT_EQ(verdict.max_error, 0.25);
   EXPECT_EQ(verdict.rms_error, 0.125);
+}
+
+constexpr std::array kActivations{Activation::relu, Activation::gelu, Activation::gelu_tanh, Activation::silu,
+                                  Activation::swiglu};
+
+Broken with_changed(const std::function<void(Problem&)>& change) {
+  return [=](Problem problem) {
+    change(problem);
+    run_rightly(problem);
+  };
+}
+
+TEST(Checker, CatchesAWrongBias) {
+  for (const Activation activation : kActivations) {
+    const Case test{.m = 16,
+                    .n = 16,
+                    .k = 4,
+                    .batch = 2,
+                    .bias = {.axis = BiasAxis::per_row, .batched = true},
+                    .activation = activation};
+    expect_caught(with_changed([](Problem& p) { p.bias.reset(); }), "wrong", test);
+    expect_caught(with_changed([](Problem& p) { p.bias = transposed(*p.bias); }), "wrong", test);
+    expect_caught(with_changed([](Problem& p) { p.bias->batch_stride = 0; }), "in the last matrix", test);
+    expect_caught(with_changed([](Problem& p) { p.bias = block_of(*p.bias, 0, 1, 0, 16, 1); }), "wrong", test);
+    expect_caught(rightly_but([](const Problem& p) { poke(*p.bias, {0, -1, 0}, 9); }), "overwritten", test);
+  }
+}
+
+// The two GELUs differ by 5e-4 at most.
+TEST(Checker, TellsTheActivationsApart) {
+  for (const Activation wanted : std::span(kActivations).first(4)) {
+    for (const Activation given : std::span(kActivations).first(4)) {
+      for (const Case& test : in_both_checks({{.m = 16, .n = 16, .k = 4, .activation = wanted}})) {
+        EXPECT_EQ(verdict_on(test, with_changed([=](Problem& p) { p.activation = given; })).passed(), given == wanted)
+            << describe(test) << " given " << name_of(given);
+      }
+    }
+  }
+}
+
+// An activation hides the sums that are negative, which are half.
+TEST(Checker, IntegersShowATermDroppedBeforeAnyActivation) {
+  for (const Activation activation : kActivations) {
+    const Case test = with_epilogue({.m = 6, .n = 6, .k = 20'000}, BiasAxis::per_column, activation);
+    EXPECT_GE(verdict_on(test, drop_last_k).wrong, 12) << describe(test);
+  }
+}
+
+TEST(Checker, CatchesAReluThatLosesNan) {
+  const Case test{.m = 4, .n = 4, .k = 4, .activation = Activation::relu, .inputs = Inputs::nan};
+  EXPECT_EQ(verdict_on(test, rightly_but([](const Problem& p) { poke(p.d, {}, 0); })).wrong, 1);
+}
+
+TEST(Checker, AllowsASecondRoundingOnlyWithLeeway) {
+  const auto in_two_passes = [](Problem problem) {
+    run_rightly({.a = problem.a, .b = problem.b, .d = problem.d});
+    problem.alpha = 0;
+    problem.beta = 1;
+    run_rightly(problem);
+  };
+  Case test{.precision = Precision::bf16, .m = 16, .n = 16, .k = 2000, .bias = {BiasAxis::per_column}};
+  EXPECT_FALSE(verdict_on(test, in_two_passes).passed());
+  test.leeway.rounds_early = true;
+  EXPECT_TRUE(verdict_on(test, in_two_passes).passed());
+}
+
+// From Python's math.erf, math.tanh and math.exp.
+TEST(Reference, ActivationsHaveTheirKnownValues) {
+  EXPECT_NEAR(reference_activation(Activation::gelu, -1.5), -0.10021080190328713, 1e-15);
+  EXPECT_NEAR(reference_activation(Activation::gelu_tanh, -1.5), -0.10042842301976707, 1e-15);
+  EXPECT_NEAR(reference_activation(Activation::silu, -1.5), -0.2736382857095345, 1e-15);
 }
 
 std::vector<double> elements_of(const ConstView& view, Index batch = 1) {

@@ -50,14 +50,18 @@ STEP_TEST(EqualRowsGiveEqualBits, subject.is_auto() || subject.step.name == "tun
   const Case test = kEmulated ? Case{.m = 1200, .n = 40, .k = 136} : Case{.m = 998, .n = 5120, .k = 1280};
   Case normal = suited_to(subject, laid_out(test, "nt"));
   normal.inputs = Inputs::normal;
-  normal.float_output = size_of(storage_of(subject.precision)) == 2;  // which rounds no difference away
-  const Operands operands(normal);
-  const Problem problem = operands.problem();
-  with_elements([](Position at, double /*present*/) { return std::sin(static_cast<double>(at.col)); }, {})(problem);
-  run(subject.step, problem);
-  const auto row = static_cast<std::size_t>(test.n * size_of(problem.d.type));
-  const std::span rows(static_cast<const std::byte*>(problem.d.data), row * test.m);
-  EXPECT_EQ(fingerprint(rows.first(rows.size() - row)), fingerprint(rows.subspan(row)));
+  Case wide = normal;
+  wide.float_output = size_of(storage_of(subject.precision)) == 2;  // which rounds no difference away
+  for (const Case& each : {wide, with_epilogue(wide, BiasAxis::per_column, Activation::gelu),
+                           with_epilogue(normal, BiasAxis::per_column, Activation::swiglu)}) {
+    const Operands operands(each);
+    const Problem problem = operands.problem();
+    with_elements([](Position at, double /*present*/) { return std::sin(static_cast<double>(at.col)); }, {})(problem);
+    run(subject.step, problem);
+    const auto row = static_cast<std::size_t>(test.n * size_of(problem.d.type));
+    const std::span rows(static_cast<const std::byte*>(problem.d.data), row * test.m);
+    EXPECT_EQ(fingerprint(rows.first(rows.size() - row)), fingerprint(rows.subspan(row))) << describe(each);
+  }
 }
 
 class Graph {

@@ -45,7 +45,7 @@ Case aligned(Case test) {
   align(test.a, test.m, test.k);
   align(test.b, test.k, test.n);
   align(test.c, test.m, test.n);
-  align(test.d, test.m, test.n);
+  align(test.d, test.m, outline(test).d.cols);
   return test;
 }
 
@@ -84,6 +84,25 @@ Case random_case(std::uint64_t seed, Index largest) {
     if (test.batch > 1 && below(4) == 0) input->batch_stride = 0;
   }
   return test;
+}
+
+Case with_epilogue(Case test, BiasAxis axis, Activation activation) {
+  test.bias.axis = axis;
+  test.activation = activation;
+  if (activation == Activation::swiglu) test.n *= 2;
+  return test;
+}
+
+Case random_case_with_epilogue(std::uint64_t seed, Index largest) {
+  std::mt19937_64 random(~seed);
+  const auto below = [&](std::size_t count) { return static_cast<Index>(random() % count); };
+  Case test = random_case(seed, largest);
+  const bool was_aligned = test.a.ld > 0;
+  test.bias = {
+      .as_floats = below(2) == 0, .batched = below(2) == 0, .stride = 1 + 2 * (below(3) / 2), .offset = below(3) / 2};
+  const auto axis = static_cast<BiasAxis>((1 + below(5)) % kBiasAxisNames.size());
+  test = with_epilogue(test, axis, static_cast<Activation>(below(kActivationNames.size())));
+  return was_aligned ? aligned(test) : test;
 }
 
 Edit with_elements(const Elements& a, const Elements& b, const Elements& c) {

@@ -27,6 +27,12 @@ Case aligned(Case test);
 // Sizes up to `largest`, and everything else that a case can vary, drawn from the seed.
 Case random_case(std::uint64_t seed, Index largest);
 
+// For swiglu it doubles n, so that D keeps its size.
+Case with_epilogue(Case test, BiasAxis axis, Activation activation);
+
+// The same as random_case, and a bias and an activation drawn too.
+Case random_case_with_epilogue(std::uint64_t seed, Index largest);
+
 // New elements for A, B and C, from their positions and present values. An empty function changes nothing.
 using Elements = std::function<double(Position, double)>;
 using Edit = std::function<void(const Problem&)>;

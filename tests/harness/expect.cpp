@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "host/auto/candidates.hpp"
+#include "host/baselines/baselines.hpp"
 #include "host/launcher/plan.hpp"
 #include "kernels/core/arithmetic.hpp"
 
@@ -89,6 +90,7 @@ Verdict check_on_own_workspace(Trial& trial, const Step& step, const Plan& plan)
 std::optional<std::string> fault_of(Trial& trial, const Step& step, const std::optional<Plan>& plan,
                                     std::optional<double> expected) {
   try {
+    trial.allow(leeway_of(step, plan ? *plan : default_plan(step, trial.problem())));
     const Verdict verdict = plan ? check_on_own_workspace(trial, step, *plan) : trial.check(step);
     if (!verdict.passed()) return describe(verdict);
     const std::optional got = expected ? std::optional(first_element(trial.problem())) : std::nullopt;
@@ -116,7 +118,10 @@ bool expect_right(const Step& step, Trial& trial, const Options& options) {
 
 Case suited_to(const Subject& subject, Case test) {
   test.precision = subject.precision;
-  if (subject.step.op == Op::gemv && test.m > 1) test.n = std::min<Index>(test.n, 1);
+  if (subject.step.op == Op::gemv && test.m > 1) {
+    Index& side = test.activation == Activation::swiglu ? test.m : test.n;
+    side = std::min<Index>(side, 1);
+  }
   return test;
 }
 

@@ -33,7 +33,7 @@ std::vector<Plan> every_kernel(const Step& step, const Problem& problem);
 // The same as expect_right, with every plan that candidate_plans lists.
 void expect_every_plan_right(const Subject& subject, const Cases& cases, Options options = {});
 
-// The case as the subject can run it: in its precision, and with n = 1 for a matrix-vector step.
+// The case as the subject can run it: in its precision, and with n = 1 (for swiglu m = 1) for a matrix-vector step.
 Case suited_to(const Subject& subject, Case test);
 
 // Trials are kept, while there is room, for the next step that needs the same one.
