@@ -78,7 +78,7 @@ std::optional<Finding> wrong_stride(const Computation& right, const Problem& pro
 
 std::optional<Finding> ignored_scalars(const Computation& right, const Problem& problem) {
   for (const double alpha : {right.alpha, 1.0}) {
-    for (const double beta : {right.beta, 0.0, 1.0}) {
+    for (const double beta : {right.beta, 0.0, 1.0, right.alpha * right.beta}) {
       if (!gives_result({right.views, alpha, beta, right.first_term, right.end_term}, problem)) continue;
       return Finding{"ignores_scalars",
                      fmt::format("The result is that of alpha = {} and beta = {}, but they are {} and {}. Store "

@@ -25,6 +25,7 @@ class Trace {
   // Whether they did that for all three, and multiplied often enough.
   [[nodiscard]] bool kernels_did_the_work() const;
   [[nodiscard]] bool read_output_first() const { return read_output_first_; }
+  [[nodiscard]] bool overwrote() const { return overwrote_; }
   [[nodiscard]] const Staging& staging() const { return staging_; }
 
   enum Level : std::uint8_t { kThread, kWarp, kBlock, kGrid };

@@ -11,6 +11,7 @@ ON_HOST = """for (int row = 0; row < m; ++row) for (int col = 0; col < n; ++col)
   c[row * n + col] = sum;
 }"""
 FIRST_BARRIER = "__syncthreads();\n    for (int i"
+WIDE_BLOCK = ("block(TILE, TILE)", "block(2 * TILE, TILE / 2)")
 REGISTERS = "a_values[r] * b_values[s]"
 FROM_TILES = "a_tile[y + r * kSide][i] * b_tile[i][x + s * kSide]"
 # The kernel reads all of A and B, and writes all of C, but multiplies nothing.
@@ -56,6 +57,22 @@ MISTAKES = {
     "sum_never_set": ("per_element", "unset_sum", "Start each sum at 0", ("float sum = 0;", "float sum;")),
     "integer_sum": ("per_element", "imprecise", "not in int", ("float sum = 0;", "int sum = 0;")),
     "adds_to_c": ("per_element", "reads_output", "garbage", ("] = sum;", "] += sum;")),
+    "atomic_adds_to_c": (
+        "per_element",
+        "reads_output",
+        "Clear it first",
+        ("c[at('n', row, col, m, n)] = sum;", "atomicAdd(&c[row * n + col], sum);"),
+    ),
+    "stores_far_past_c": ("per_element", "out_of_bounds", "C has 64 rows", ("at('n', row, col, m, n)", "row * k + col")),
+    "block_of_another_shape": ("per_element", "unwritten", "Along each axis", WIDE_BLOCK),
+    "block_wider_than_tile": ("per_element", "unwritten", "written twice", WIDE_BLOCK, ("blockDim.x", "TILE")),
+    "dynamic_shared_in_elements": (
+        "shared_tile",
+        "out_of_bounds",
+        "counts bytes",
+        ("__shared__ float a_tile[TILE][TILE], b", "extern __shared__ float a_tile[][TILE]; __shared__ float b"),
+        ("<<<grid, block>>>", "<<<grid, block, TILE * TILE>>>"),
+    ),
     "overwrites_sum": ("per_element", "missing_terms", "only the last 1 of", ("sum +=", "sum =")),
     "last_tile_dropped": ("shared_tile", "missing_terms", "only the first", ("k0 < k;", "k0 + TILE <= k;")),
     "no_first_barrier": ("shared_tile", "race", "after it is filled", (FIRST_BARRIER, "for (int i")),

@@ -36,6 +36,9 @@ EARLIER_ON_WHOLE_TILES = {
     "split_floats": ("11_pipelined", "three products"),
 }
 
+THREE_PRODUCTS = re.search(r"float partial.*?\+= partial\[r\];", solution_of("split_floats").read_text(), re.DOTALL)[0]
+THREE_PRODUCTS_IN_PLACE = "".join(re.findall(r"ptx::mma.*", THREE_PRODUCTS)).replace("partial", "accumulators[i][j]")
+
 # An edit of the step, its diagnosis, and words of its advice.
 MISTAKES = {
     "double_buffer": [(("store_tiles(stage ^ 1)", "store_tiles(stage)"), "race", "in the other stage")],
@@ -47,9 +50,17 @@ MISTAKES = {
     "wgmma": [(("ptx::wgmma_wait<0>();", ""), "race", "The order is")],
     "warp_specialization": [(("parity ^ 1)", "parity)"), "divergent_barrier", "the other parity")],
     "persistent": [(("      release(empty[(turn - 1) % kStages]);", ""), "divergent_barrier", "last stage of each")],
-    "clusters": [(("kConsumers * kClusterSize)", "kConsumers)"), "race", "every block of the cluster")],
+    "clusters": [
+        (("kConsumers * kClusterSize)", "kConsumers)"), "race", "every block of the cluster"),
+        (("ptx::meet_cluster();", ""), "race", "before they return"),
+        (("ptx::sync_cluster();", "__syncthreads();"), "unset_shared", "if another block uses it"),
+        ((" __cluster_dims__(kClusterSize)", ""), "illegal_instruction", "needs __cluster_dims__"),
+    ],
     "tma_store": [(("wait_for_stores<kBoxes - 1>", "wait_for_stores<0>"), IDEA, "leave the newer ones")],
-    "split_floats": [(("ptx::mma<ptx::tf32>(partial, a_small[i], b_big[j]);", ""), "imprecise", "small * big")],
+    "split_floats": [
+        (("ptx::mma<ptx::tf32>(partial, a_small[i], b_big[j]);", ""), "imprecise", "small * big"),
+        ((THREE_PRODUCTS, THREE_PRODUCTS_IN_PLACE), IDEA, "start from 0"),
+    ],
 }
 
 

@@ -81,6 +81,11 @@ DeviceMemoryGuard::~DeviceMemoryGuard() {
   sigaction(SIGSEGV, &earlier_action, nullptr);
 }
 
+bool is_running_users_code() {
+  const auto lock = lock_card();
+  return guards > 0;
+}
+
 Unguarded::Unguarded() : was_guarded_(is_guarded) { set_guarded(false); }
 Unguarded::~Unguarded() { set_guarded(was_guarded_); }
 

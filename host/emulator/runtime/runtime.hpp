@@ -24,6 +24,8 @@ void note_warning(const Warning& warning);
 // Whether this process is a user's whole program, which knows nothing of the emulator: GEMMSTEPS_EMULATED_PROGRAM.
 // The first fault then ends it.
 bool is_whole_program();
+// Whether a DeviceMemoryGuard exists, as one does in a whole program and during the call of a user's file.
+bool is_running_users_code();
 
 // Null if there is no room. `name` is a variable's.
 void* allocate(std::size_t bytes, cudaMemoryType type, std::string name = {}, bool is_constant = false);

@@ -152,9 +152,9 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
   return cudaEventRecord(event, stream);
 }
 
-// A program that knows nothing of the emulator would stop at an error, so it gets the time that emulating took.
+// Code that knows nothing of the emulator would stop at an error, so it gets the time that emulating took.
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
-  if (!is_whole_program()) return failed(cudaErrorNotSupported);
+  if (!is_running_users_code()) return failed(cudaErrorNotSupported);
   if (start == nullptr || end == nullptr) return failed(cudaErrorInvalidResourceHandle);
   note_warning({"warning: times are those of the emulator, and say nothing about a GPU"});
   *milliseconds = std::chrono::duration<float, std::milli>(end->recorded - start->recorded).count();
