@@ -66,7 +66,7 @@ constexpr Rung kGemmLadder[] = {
 
 constexpr Rung kGemvLadder[] = {
     {ladder::gemv_thread::step_file, "One thread per output"},
-    {ladder::gemv_warp::step_file, "A warp per output, added up by shuffles"},
+    {ladder::gemv_warp::step_file, "A warp per output, added up by shuffles", kGemv},
     {ladder::gemv_split::step_file, "Vector loads, and each row split over a block", kGemv},
 };
 // clang-format on

@@ -34,7 +34,7 @@ __device__ __forceinline__ float gelu(float x) {
   return fmaf(-fminf(t, kTailIsZero), ptx::approximate_exp2(log_tail), fmaxf(x, 0));
 }
 
-__device__ __forceinline__ double gelu(double x) { return x / 2 * (1 + erf(x / std::numbers::sqrt2)); }
+__device__ __forceinline__ double gelu(double x) { return x / 2 * (1 + erf(x * (std::numbers::sqrt2 / 2))); }
 
 // A real call, so that a kernel holds one copy of this however many accumulators it has. For swiglu it takes the gates.
 template <class Real, int N>

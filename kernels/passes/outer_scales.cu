@@ -25,18 +25,18 @@ __device__ __forceinline__ unsigned key_of(unsigned bits, unsigned k) {
 }
 
 // The smallest magnitude is one less than its bits, so that zero wraps round and never counts.
-__device__ OuterScale scale_for(unsigned largest_key, unsigned smallest, Index depth) {
+__device__ OuterScale scale_for(unsigned largest_key, unsigned smallest, Index depth, bool is_spread) {
   if (smallest == ~0U) return {0, OuterScale::kAllZeros};
   const int high = exponent_of(largest_key >> 1), low = exponent_of(smallest + 1), shift = std::min(14 - high, 126);
   // Below 2^-3 the second piece runs into FP16's smallest step, and fewer than 22 bits are left.
   const bool tiny = low + shift < -3 || low == -127;
   const bool peak_is_known = high > -127 && depth <= kPositionMask;
   return {static_cast<std::int8_t>(shift), tiny ? OuterScale::kHasTinyElements : OuterScale::kSafe,
-          static_cast<std::int8_t>(peak_is_known ? high + shift : -127)};
+          static_cast<std::int8_t>(peak_is_known ? high + shift : -127), is_spread};
 }
 
 __global__ void __launch_bounds__(kThreads, 2) outer_scales(Job first, Job second, unsigned* to_clear) {
-  __shared__ unsigned largest[kOuter][kWarpSize + 2], smallest[kOuter][kWarpSize + 2];
+  __shared__ unsigned largest[kOuter][kWarpSize + 2], smallest[kOuter][kWarpSize + 2], samples[kOuter][kWarpSize + 2];
   ptx::let_next_kernel_start();
   const bool is_first = blockIdx.x < first.blocks;
   const Job job = is_first ? first : second;
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(kThreads, 2) outer_scales(Job first, Job secon
   ptx::wait_for_earlier_kernels();
   if (blockIdx.x == 0 && threadIdx.x == 0) *to_clear = 0;
 
-  unsigned high = 0, low = ~0U;
+  unsigned high = 0, low = ~0U, last_sample = 0;
   for (Index left = top + outer < job.scales.count ? job.depth - share : 0; left > 0; left -= kInFlight * kWarpSize) {
     const int inside = count_below(left, 0, kInFlight * kWarpSize);
     float values[kInFlight];
@@ -60,10 +60,12 @@ __global__ void __launch_bounds__(kThreads, 2) outer_scales(Job first, Job secon
       const unsigned bits = __float_as_uint(values[i]) & 0x7fffffffU;
       high = std::max(high, key_of(bits, static_cast<unsigned>(job.depth - left) + i * kWarpSize));
       low = std::min(low, bits - 1);
+      if (i == 0) last_sample = bits;
     }
   }
   largest[outer][share] = high;
   smallest[outer][share] = low;
+  samples[outer][share] = last_sample;
   __syncthreads();
 
   // Now each warp takes one row or column.
@@ -75,9 +77,14 @@ __global__ void __launch_bounds__(kThreads, 2) outer_scales(Job first, Job secon
     high = std::max(high, __shfl_xor_sync(kAllLanes, high, distance));
     low = std::min(low, __shfl_xor_sync(kAllLanes, low, distance));
   }
-  if (lane == 0 && top + warp < job.scales.count) {
+  if (top + warp >= job.scales.count) return;
+  constexpr int kSpread = 14;  // powers of two
+  const unsigned sample = samples[warp][lane];
+  const bool is_far_below = sample != 0 && exponent_of(sample) + kSpread < exponent_of(high >> 1);
+  const bool is_spread = __popc(__ballot_sync(kAllLanes, is_far_below)) > kWarpSize / 2;
+  if (lane == 0) {
     const Index at = matrix * job.scales.batch_stride + top + warp;
-    job.scales.values[at] = scale_for(high, low, job.depth);
+    job.scales.values[at] = scale_for(high, low, job.depth, is_spread);
     job.scales.peaks[at] = static_cast<int>(std::min<Index>(high & kPositionMask, job.depth - 1));
   }
 }

@@ -31,6 +31,10 @@ __device__ __forceinline__ bool choose_scale(const Values& values, SliceScale& s
   float most = 0;
 #pragma unroll
   for (int i = 0; i < kInFlight * kWidth; ++i) most = fmaxf(most, fabsf(values[i / kWidth][i % kWidth]));
+  if (__syncthreads_or(most >= SliceScale::kModest) == 0) {
+    scale = {SliceScale::kIsModest};
+    return false;
+  }
   if (__syncthreads_or(most >= SliceScale::kLarge) == 0) return false;
 
   Magnitudes magnitudes;

@@ -14,7 +14,8 @@ namespace gemmsteps {
 struct alignas(4) OuterScale {
   // A sum can have lost accuracy only if the risks of its row and its column add up to more than zero.
   static constexpr std::int8_t kAllZeros = -1, kSafe = 0, kHasTinyElements = 1;
-  std::int8_t shift, risk, top, unused;
+  std::int8_t shift, risk, top;
+  bool is_spread;  // most of it is so far below its largest element as to be nearly tiny
 };
 
 // Those of row or column i of matrix j are at [j * batch_stride + i].
@@ -22,6 +23,11 @@ struct OuterScales {
   OuterScale* values;
   int* peaks;  // the k of an element that reaches 2^top
   Index count, batch_stride;
+
+  // For a whole warp, going by a sample of the first matrix.
+  __device__ __forceinline__ bool are_mostly_spread() const {
+    return __popc(__ballot_sync(kAllLanes, values[ptx::lane() * count / kWarpSize].is_spread)) > kWarpSize / 2;
+  }
 };
 
 // The strips of D that split_fp16x3 leaves to split_bf16x6.
@@ -35,6 +41,13 @@ struct RedoMarks {
   __device__ __forceinline__ std::uint8_t* of_tile(const Work& work) const {
     return strips +
            ((Index{work.part} * down + work.origin.row / kTileRows) * across + work.origin.col / tile_cols) * kStrips;
+  }
+
+  // For the whole grid.
+  __device__ __forceinline__ void mark_all(Index batch) const {
+    auto* tiles = reinterpret_cast<std::uint64_t*>(strips);
+    for (Index i = blockIdx.x * blockDim.x + threadIdx.x; i < batch * down * across; i += gridDim.x * blockDim.x) tiles[i] = ~0ULL;
+    if (blockIdx.x == 0 && threadIdx.x == 0) *any = 1;
   }
 
   // For a whole warp.

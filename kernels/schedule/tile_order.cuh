@@ -24,7 +24,7 @@ __device__ __forceinline__ TilePosition banded_order(unsigned index, unsigned ti
 template <class Tiling>
 __device__ __forceinline__ Coordinate banded_corner() {
   const TilePosition tile = banded_order(blockIdx.y * gridDim.x + blockIdx.x, gridDim.y, gridDim.x);
-  return {Index{tile.down} * Tiling::kM, Index{tile.across} * Tiling::kN};
+  return {tile.down * Tiling::kM, tile.across * Tiling::kN};  // such a grid is at most 65,535 tiles each way
 }
 
 }  // namespace gemmsteps

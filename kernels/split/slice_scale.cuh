@@ -35,26 +35,27 @@ struct Magnitudes {
   }
 };
 
-// The ordinary scale, whose bits are 0, is 2^23: even a subnormal's last bit is then a normal bf16. Large floats get
-// less, so that they stay below 2^61, and no sum of 32 products overflows.
+// The ordinary scale is 2^23: even a subnormal's last bit is then a normal bf16. Large floats get less, so that they
+// stay below 2^61, and no sum of 32 products overflows. Where B is modest, A may take the room that it leaves.
 struct SliceScale {
-  static constexpr int kOrdinaryShift = 23, kLargestOrdinaryExponent = 37;
-  static constexpr float kOrdinary = 0x1p23F, kLarge = 0x1p38F;
+  static constexpr int kOrdinaryShift = 23, kLimit = 61, kLimitBesideModest = 85;  // exponents, after scaling
+  static constexpr float kOrdinary = 0x1p23F, kLarge = 0x1p38F, kModest = 0x1p14F;
   static constexpr int kHeadroom = 4, kStep = 8;  // so that floats like these seldom need another scale
-  // What may become of the small floats beside the large ones.
-  static constexpr unsigned kProductsUnderflow = 1, kBitsAreLost = 2;
+  // What may become of the small floats beside the large ones, and whether a square of B is known to be modest.
+  static constexpr unsigned kProductsUnderflow = 1, kBitsAreLost = 2, kIsModest = 4;
 
-  std::uint16_t bits;  // the powers of two given up, then those two flags
+  std::uint16_t bits;  // the powers of two given up, then those three flags
 
-  static __device__ __forceinline__ SliceScale of(Magnitudes magnitudes) {
-    const int excess = exponent_of(magnitudes.largest) - kLargestOrdinaryExponent;
-    const int drop = excess > 0 ? round_up(excess + kHeadroom, kStep) : 0;
+  static __device__ __forceinline__ SliceScale of(Magnitudes magnitudes, int limit = kLimit, int least_drop = 0) {
+    const int excess = exponent_of(magnitudes.largest) + kOrdinaryShift + 1 - limit;
+    const int drop = std::max(excess > 0 ? round_up(excess + kHeadroom, kStep) : 0, least_drop);
     const int lowest = exponent_of(magnitudes.smallest + 1) + kOrdinaryShift - drop;
     const unsigned flags = lowest < -126 + 23 ? kBitsAreLost : (lowest < 0 ? kProductsUnderflow : 0);
-    return {static_cast<std::uint16_t>(drop > 0 ? drop << 2 | flags : 0)};
+    return {static_cast<std::uint16_t>(drop > 0 ? drop << 3 | flags : 0)};
   }
 
-  __device__ __forceinline__ int drop() const { return bits >> 2; }
+  __device__ __forceinline__ int drop() const { return bits >> 3; }
+  __device__ __forceinline__ bool loses_bits() const { return (bits & kBitsAreLost) != 0; }
   __device__ __forceinline__ float factor() const { return power_of_two(kOrdinaryShift - drop()); }
 
   // Nothing but zero becomes zero, which an infinity would turn into NaN.
@@ -72,9 +73,9 @@ struct LargestPiece {
     pair = bit_cast<std::uint32_t>(
         __hmax2(bit_cast<__nv_bfloat162>(pair), __habs2(bit_cast<__nv_bfloat162>(first_pieces))));
   }
-  __device__ __forceinline__ bool is_too_large() const {
-    constexpr std::uint32_t kLimit = (127 + 61) << 7, kSign = 0x8000, kBoth = 0x10001;
-    return ((pair + (kSign - kLimit) * kBoth) & kSign * kBoth) != 0;
+  __device__ __forceinline__ bool is_too_large(int limit = SliceScale::kLimit) const {
+    constexpr std::uint32_t kSign = 0x8000, kBoth = 0x10001;
+    return ((pair + (kSign - ((127 + limit) << 7)) * kBoth) & kSign * kBoth) != 0;
   }
 };
 
@@ -102,7 +103,8 @@ __device__ __forceinline__ Vector<std::uint32_t, 4> split_any_pair(float x, floa
 template <int Squares, class BScale>
 class SliceScaling {
  public:
-  __device__ __forceinline__ explicit SliceScaling(BScale b_scale) : b_scale_(b_scale) {
+  __device__ __forceinline__ SliceScaling(BScale b_scale, bool expects_modest_b)
+ : b_scale_(b_scale), square_(expects_modest_b ? SliceScale::kIsModest : 0), limit_(limit_for(expects_modest_b)) {
 #pragma unroll
     for (auto& square : undo_) square[0] = square[1] = power_of_two(kOrdinaryExponent);
   }
@@ -124,9 +126,10 @@ class SliceScaling {
 
   template <class Load, int Pairs>
   __device__ __forceinline__ void confirm(const Load& load, Vector<std::uint32_t, 4> (&pieces)[Pairs]) {
-    const bool unusual = largest_.is_too_large() | (rows_ != 0) | (next_square_ != square_);
+    const bool unusual = largest_.is_too_large(limit_) | (rows_ != 0) | (next_square_ != square_);
     if (__builtin_expect(__any_sync(kAllLanes, unusual), 0) == 0) return;
-    const bool split_again = __any_sync(kAllLanes, largest_.is_too_large() | has_small_floats<Pairs>(load)) != 0;
+    limit_ = limit_for(__all_sync(kAllLanes, next_square_ == SliceScale::kIsModest) != 0);
+    const bool split_again = __any_sync(kAllLanes, largest_.is_too_large(limit_) | has_small_floats<Pairs>(load)) != 0;
     if (split_again) split_with_new_scales(load, pieces);
     if (split_again || __any_sync(kAllLanes, next_square_ != square_) != 0) combine_scales();
   }
@@ -148,19 +151,26 @@ class SliceScaling {
 
   BScale b_scale_;
   float factors_[2] = {SliceScale::kOrdinary, SliceScale::kOrdinary}, undo_[Squares][2];
-  unsigned rows_ = 0, square_ = 0, next_square_ = 0;  // the bits of this lane's two rows, and of one square
+  unsigned rows_ = 0, square_, next_square_ = 0;  // the bits of this lane's two rows, and of one square
+  int limit_;
   LargestPiece largest_;
   bool is_scaled_ = false;  // in any lane
   int doubt_ = -127;
+
+  static __device__ constexpr int limit_for(bool b_is_modest) {
+ return b_is_modest ? SliceScale::kLimitBesideModest : SliceScale::kLimit;
+  }
 
   __device__ __forceinline__ SliceScale row_scale(int row) const {
     return {static_cast<std::uint16_t>(rows_ >> 16 * row)};
   }
 
-  // Whether a row that is scaled down has floats that this leaves below 1.
+  // Whether a row that is scaled down has floats that this leaves below 1. A row that has lost bits is past caring:
+  // its sums are doubted already.
   template <int Pairs, class Load>
   __device__ __forceinline__ bool has_small_floats(const Load& load) const {
-    if (rows_ == 0) return false;
+    const auto cares = [&](int row) { return row_scale(row).bits != 0 && !row_scale(row).loses_bits(); };
+    if (!cares(0) && !cares(1)) return false;
     unsigned smallest[2] = {~0U, ~0U};  // twice the bits, less one
 #pragma unroll
     for (int i = 0; i < Pairs; ++i) {
@@ -168,13 +178,14 @@ class SliceScaling {
       smallest[i % 2] = std::min({smallest[i % 2], 2 * __float_as_uint(pair[0]) - 1, 2 * __float_as_uint(pair[1]) - 1});
     }
     const auto is_small = [&](int row) {
-      return row_scale(row).bits != 0 && __uint_as_float(smallest[row] / 2) * factors_[row] < 1;
+      return cares(row) && __uint_as_float(smallest[row] / 2) * factors_[row] < 1;
     };
     return is_small(0) | is_small(1);
   }
 
   template <class Load, int Pairs>
   __device__ __forceinline__ void split_with_new_scales(const Load& load, Vector<std::uint32_t, 4> (&pieces)[Pairs]) {
+    const SliceScale before[2] = {row_scale(0), row_scale(1)};
     rows_ = 0;
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
@@ -182,7 +193,8 @@ class SliceScaling {
 #pragma unroll
       for (int i = 0; i < Pairs; ++i) magnitudes.add(load(i / 2 * 2 + row)[i % 2]);
       magnitudes.add_over_lanes<4>();
-      const SliceScale scale = SliceScale::of(magnitudes);
+      if (before[row].loses_bits()) magnitudes.smallest = 0;  // it stays so, and its scale only ever falls
+      const SliceScale scale = SliceScale::of(magnitudes, limit_, before[row].loses_bits() ? before[row].drop() : 0);
       rows_ |= unsigned{scale.bits} << 16 * row;
       factors_[row] = scale.factor();
 #pragma unroll
@@ -192,7 +204,7 @@ class SliceScaling {
 
   __device__ __forceinline__ void combine_scales() {
     square_ = next_square_;
-    is_scaled_ = __any_sync(kAllLanes, (rows_ | square_) != 0) != 0;
+    is_scaled_ = __any_sync(kAllLanes, (rows_ | (square_ & ~SliceScale::kIsModest)) != 0) != 0;
     unsigned flags = row_scale(0).bits | row_scale(1).bits;
     int highest = kOrdinaryExponent;
 #pragma unroll
@@ -211,7 +223,7 @@ class SliceScaling {
 
   // For a slice that is multiplied by up to 2^exponent: what it may be off by, over the rounding error of a float.
   static __device__ __forceinline__ int doubt_of(int exponent, unsigned flags) {
-    constexpr int kLostBits = -126 + 61 + 6, kUnderflow = -149 + 2, kRounding = -25;
+    constexpr int kLostBits = -126 + SliceScale::kLimit + 6, kUnderflow = -149 + 2, kRounding = -25;
     if (exponent > 127) return 128;  // the factor was too small, so only a sum that overflowed anyway is right
     if ((flags & SliceScale::kBitsAreLost) != 0) return exponent + kLostBits - kRounding;
     return (flags & SliceScale::kProductsUnderflow) != 0 && exponent > 0 ? exponent + kUnderflow - kRounding : -127;

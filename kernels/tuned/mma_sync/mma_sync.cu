@@ -121,12 +121,13 @@ __global__ void __launch_bounds__(Tiling::kThreads, blocks_that_fit(Tiling::kThr
     mma_sync(Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d, KSplit split) {
   auto& shared = ptx::dynamic_shared<Shared<T, Tiling, LA, LB>>();
   ptx::wait_and_let_next_start();
-  select_part(blockIdx.z, split, a, b, d);
+  select_range(blockIdx.z, split, a, b);
   const Coordinate corner = banded_corner<Tiling>();
 
   const int warp = threadIdx.x / kWarpSize;
   MmaTile<T, Tiling> tile{.row = Tiling::warp_row(warp), .col = Tiling::warp_col(warp)};
   run_pipeline<Tiling, kIsUnaligned<Tiling> ? Access::words : Access::vectors>(a, b, corner, shared.stages, tile);
+  d.move_to_batch(blockIdx.z);  // any sooner, its pointers would take registers all through the main loop
 #pragma unroll
   for (int i = 0; i < tile.kStrips; ++i) {
     store_strip(d, corner.row + tile.row + 16 * i, corner.col + tile.col, tile.accumulators[i], shared.staging[warp]);

@@ -95,7 +95,7 @@ __device__ __forceinline__ bool split_stage(Stage& stage, StageScale& shared, bo
   for (const Magnitudes& other : shared.magnitudes) magnitudes.add(other);
   const SliceScale scale = SliceScale::of(magnitudes);
   if (thread == 0) shared.scale = scale;
-  if (has_infinity || (scale.bits & SliceScale::kBitsAreLost) != 0) {
+  if (has_infinity || scale.loses_bits()) {
     stage.split_b([&](float x, float y) { return split_any_pair(x, y, scale); });
   } else {
     stage.split_b([&](float x, float y) { return split_pair<Bf16x6>(x * scale.factor(), y * scale.factor()); });
@@ -147,7 +147,7 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
     cluster.prefetch_bias(work);
     float total[Tiling::kN / 2] = {};
     const auto b_scale = [&](int ring_index) { return b_scales[ring_index].scale; };
-    SliceScaling<1, decltype(b_scale)> scaling(b_scale);
+    SliceScaling<1, decltype(b_scale)> scaling(b_scale, /*expects_modest_b=*/false);
     add_slices<Bf16x6>(
         total, ring, cursor, work.stages, 1, scaling, [&](const auto& at) -> auto& {
           ptx::wait(planes_ready[at.index], at.parity);

@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
             next = squares[std::min(k / kScaleSquare, last)];
             return scale;
           };
-          SliceScaling<kSquares, decltype(b_scale)> scaling(b_scale);
+          SliceScaling<kSquares, decltype(b_scale)> scaling(b_scale, /*expects_modest_b=*/true);
           float total[Tiling::kN / 2] = {};
           add_slices<Bf16x6>(total, shared.ring, cursor, work.stages, schedule.cluster, scaling,
                              [&](const auto& at) -> auto& { return shared.ring.acquire(at); });

@@ -16,6 +16,7 @@ namespace {
 // the products' magnitudes add up to this much, that is less than FP32 would lose in adding the product to the sum.
 constexpr float kTrustedMagnitude = 0x1p16F;
 constexpr int kMostRepairs = 8;  // in one strip
+constexpr double kLongProduct = 0x1p33;  // multiplications, or about 100 microseconds
 
 // Rows and columns past the edge count as all zeros.
 __device__ __forceinline__ OuterScale scale_of(const OuterScales& scales, int matrix, Index first, int outer) {
@@ -123,8 +124,13 @@ struct Shared {
 template <class Tiling, Layout LA, Layout LB>
 __global__ void __launch_bounds__(kSpecializedThreads, 1)
     split_fp16x3(const __grid_constant__ TensorMaps maps, Matrix<float, LA> a, Matrix<float, LB> b, Output<float> d,
-                 Schedule tiles, OperandScales scales, RedoMarks redo) {
+                 Schedule tiles, OperandScales scales, RedoMarks redo, bool is_long) {
   static_assert(Tiling::kM == RedoMarks::kTileRows && Tiling::kWarps == RedoMarks::kStrips);
+  // With both operands spread out, nearly every strip would fail. Looking first costs a microsecond.
+  if (is_long) {
+    ptx::wait_for_earlier_kernels();
+    if (scales.rows.are_mostly_spread() & scales.cols.are_mostly_spread()) return redo.mark_all(d.batch);
+  }
   const Schedule schedule = tiles.one_across();
   auto& shared = ptx::dynamic_shared<Shared<Tiling, LA, LB>>();
 
@@ -177,7 +183,8 @@ struct SplitFp16x3 {
         SplitStage<Fp16x3, Tiling, LA, LB>::maps(a, planes.pieces, batch, b.batch_stride != 0, context, Cluster);
     const Schedule schedule = Schedule::over(d, a.cols, kTraits, context.split);
     const Geometry geometry = schedule.persistent(context.device, kSpecializedThreads, kSharedBytes);
-    launch<split_fp16x3<Tiling, LA, LB>>(context, geometry, maps, a, b, d, schedule, scales, redo);
+    const bool is_long = static_cast<double>(d.rows * d.cols * batch) * static_cast<double>(a.cols) >= kLongProduct;
+    launch<split_fp16x3<Tiling, LA, LB>>(context, geometry, maps, a, b, d, schedule, scales, redo, is_long);
     redo_marked_strips(a.view(), b.view(), d, planes, redo, context);
   }
 };
