@@ -63,7 +63,12 @@ MISTAKES = {
         "Clear it first",
         ("c[at('n', row, col, m, n)] = sum;", "atomicAdd(&c[row * n + col], sum);"),
     ),
-    "stores_far_past_c": ("per_element", "out_of_bounds", "C has 64 rows", ("at('n', row, col, m, n)", "row * k + col")),
+    "stores_far_past_c": (
+        "per_element",
+        "out_of_bounds",
+        "C has 64 rows",
+        ("at('n', row, col, m, n)", "row * k + col"),
+    ),
     "block_of_another_shape": ("per_element", "unwritten", "Along each axis", WIDE_BLOCK),
     "block_wider_than_tile": ("per_element", "unwritten", "written twice", WIDE_BLOCK, ("blockDim.x", "TILE")),
     "dynamic_shared_in_elements": (

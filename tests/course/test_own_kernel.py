@@ -4,7 +4,16 @@ import json
 import re
 import unittest
 
-from support import EMULATED, EXERCISES, KERNELS, CourseTest, edited, main_if_there_is_a_device, needs_solutions, solution_of
+from support import (
+    EMULATED,
+    EXERCISES,
+    KERNELS,
+    CourseTest,
+    edited,
+    main_if_there_is_a_device,
+    needs_solutions,
+    solution_of,
+)
 
 TEXTBOOK = KERNELS / "textbook.cu"
 EXAMPLE = re.search(r"```cpp\n(.*?)```", (EXERCISES.parents[1] / "docs/own-kernel.md").read_text(), re.DOTALL)[1]
