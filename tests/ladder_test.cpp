@@ -36,6 +36,30 @@ STEP_TEST(SeveralTilesForEachSm,
   expect_right(subject, {{.m = rows, .n = 520, .k = 136}}, {.worth_the_time = true});
 }
 
+// A pass would need workspace for the product.
+STEP_TEST(FusedStepNeedsNoPass, subject.step.name == "wmma_fused") {
+  const Case whole = suited_to(subject, {.m = 128, .n = 256, .k = 64, .batch = 2, .bare_inputs = true});
+  const auto scratch = [&](const Case& test) {
+    expect_right(subject, {test});
+    return workspace_bytes(subject.step, shared_trial(test).problem());
+  };
+  Case layer = with_epilogue(whole, BiasAxis::per_column, Activation::gelu);
+  EXPECT_EQ(scratch(layer), 0U);
+  EXPECT_EQ(scratch(with_epilogue(whole, BiasAxis::per_column, Activation::none)), 0U);
+  EXPECT_EQ(scratch(with_epilogue(whole, BiasAxis::none, Activation::gelu)), 0U);
+  EXPECT_EQ(scratch(with_epilogue(laid_out(whole, "ttt"), BiasAxis::per_row, Activation::gelu)), 0U);
+
+  const std::size_t product = sizeof(float) * whole.m * whole.n * whole.batch;
+  EXPECT_GE(scratch(with_epilogue(whole, BiasAxis::per_column, Activation::relu)), product);
+  layer.bias.batched = true;
+  layer.bias.stride = 3;
+  EXPECT_LT(scratch(layer), product / 16) << "only the bias is copied";
+  layer.n = 250;
+  expect_right(subject, {layer});
+  layer.bias.as_floats = true;
+  EXPECT_GE(scratch(layer), product);
+}
+
 TEST(Ladder, LabelsSayWhatRan) {
   const auto label = [](const char* step, const Case& test) {
     return describe(default_plan(*find_step(step), outline(test)));

@@ -64,6 +64,9 @@ constexpr Rung kGemmLadder[] = {
     {.file = ladder::split_tf32x3::step_file, .idea = "Nearly FP32 as three TF32 products", .instruction = kTf32Shape, .products = 6},
 };
 
+// It follows the split steps, which have no such files.
+constexpr Rung kFusion{.file = ladder::wmma_fused::step_file, .idea = "A bias and an activation in the epilogue", .instruction = kWmmaShape, .detour = true};
+
 constexpr Rung kGemvLadder[] = {
     {ladder::gemv_thread::step_file, "One thread per output"},
     {ladder::gemv_warp::step_file, "A warp per output, added up by shuffles", kGemv},
@@ -71,7 +74,7 @@ constexpr Rung kGemvLadder[] = {
 };
 // clang-format on
 
-static_assert(std::size(kGemmLadder) + std::size(kGemvLadder) == ladder::kStepFiles,
+static_assert(std::size(kGemmLadder) + /*kFusion*/ 1 + std::size(kGemvLadder) == ladder::kStepFiles,
               "each file in kernels/gemm and kernels/gemv needs a line above");
 
 Traits traits_of(const Rung& rung, const ladder::StepFile& file, Op op) {
@@ -173,6 +176,7 @@ std::vector<Step> make_steps() {
                    .idea = "Nearly FP32 as three scaled fp16 products",
                    .kernels = split_fp16x3_kernels(),
                    .choose = with_fewest_waves});
+  steps.push_back(step_of(kFusion, Op::gemm));
   steps.push_back(auto_step());
   for (const Rung& rung : kGemvLadder) steps.push_back(step_of(rung, Op::gemv));
   return steps;

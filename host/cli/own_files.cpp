@@ -82,6 +82,11 @@ std::vector<Shape> variations_of(const Shape& shape, const course::UserFile& fil
     details.alpha = -2;
     details.beta = 0.5;
   }
+  if (signature.fuses && shape.details.bias == BiasAxis::none && shape.details.activation == Activation::none) {
+    Details& details = shapes.emplace_back(shape).details;
+    details.bias = BiasAxis::per_column;
+    details.activation = activation_of(file.contract());
+  }
   if (signature.strided) {
     // Each its own padding, which keeps every alignment that the sizes have, up to 16 elements.
     const Problem dense = outline(case_of(file.storage().applied_to({}), shape, Precision::f32));

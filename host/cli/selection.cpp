@@ -49,6 +49,7 @@ void adopt_storage(const course::UserFile& file, bool layout_given, Case& settin
   const course::Storage storage = file.storage();
   settings = storage.applied_to(settings);
   settings.float_output = settings.float_output || file.input() != file.output();
+  settings.bias.as_floats = settings.bias.as_floats && !file.signature().fuses;
   settings.bare_inputs = kEmulated;  // so that a read just past an input is a fault with a line
   if (storage.layout.empty()) return;
   for (Shape& shape : shapes) {

@@ -35,7 +35,7 @@ struct Selection {
   std::optional<Activation> activation;
   course::CompilerOptions compiler;
   Index random = 0;
-  Case settings{.inputs = Inputs::normal};
+  Case settings{.bias = {.as_floats = true}, .inputs = Inputs::normal};  // the bias has D's type, as cuBLASLt wants
   bool alpha_given = false, beta_given = false;
   std::optional<std::string> json;
 

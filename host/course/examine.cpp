@@ -46,17 +46,27 @@ std::vector<Case> cases_of(const Assignment& assignment) {
                                      .n = exercise.function == Function::gemv ? 1 : round_up(n, exercise.multiple.n),
                                      .k = is_outer ? 1 : round_up(k, exercise.multiple.k),
                                      .batch = exercise.function == Function::outer_batch ? odd(2, 8) : 1,
+                                     .bias = {exercise.fused ? BiasAxis::per_column : BiasAxis::none},
+                                     .activation = exercise.fused.value_or(Activation::none),
                                      .float_output = true,
                                      .bare_inputs = true,
                                      .seed = random()}));
   }
   cases.push_back(cases[1]);
   cases.back().inputs = size_of(storage_of(exercise.precision)) == 2 ? Inputs::normal : Inputs::graded;
+  if (exercise.fused) {
+    Case without_bias = cases[1], without_activation = cases[1];
+    without_bias.bias = {};
+    without_activation.activation = Activation::none;
+    cases.insert(cases.end(), {without_bias, without_activation});
+  }
   return cases;
 }
 
 std::string sizes_text(const Exercise& exercise, const Case& test) {
-  const char* output = test.float_output ? "" : " and a 16-bit C";
+  std::string output = test.float_output ? "" : " and a 16-bit C";
+  if (exercise.fused && test.bias.axis == BiasAxis::none) output += " and a null bias";
+  if (exercise.fused && test.activation == Activation::none) output += " and no activation";
   if (exercise.function == Function::gemm)
     return fmt::format("m = {}, n = {}, k = {}{}", test.m, test.n, test.k, output);
   if (exercise.function == Function::gemv) return fmt::format("m = {}, k = {}{}", test.m, test.k, output);
@@ -124,9 +134,10 @@ std::optional<Finding> check_declarations(const Assignment& assignment, const Us
   const Exercise& exercise = assignment.exercise;
   const Type input = storage_of(exercise.precision);
   if (file.signature().function != exercise.function ||
-      signature_of(file.contract(), input, accumulator_of(input)) == nullptr) {
+      signature_of(file.contract(), input, accumulator_of(input)) == nullptr ||
+      (exercise.fused && !file.signature().fuses)) {
     return Finding{"missing_function", "It must define this host function, which launches the kernel:\n    " +
-                                           declaration_of(exercise.function, input)};
+                                           declaration_of(exercise.function, input, exercise.fused.has_value())};
   }
   const Storage wanted = storage_for(assignment), declared = file.storage();
   const auto letters = [](const Storage& storage) { return fmt::format("{:n<3}", storage.layout); };

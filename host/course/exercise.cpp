@@ -50,7 +50,7 @@ Rule rule_of(const Json& json) {
 
 Exercise exercise_of(const Json& json, const Path& folder) {
   require_known_keys(json, {"name", "title", "file", "function", "precision", "multiple", "result_points", "variants",
-                            "shapes", "counted_shape", "rules", "hints", "arch", "time_limit", "speed"});
+                            "shapes", "counted_shape", "rules", "hints", "arch", "time_limit", "speed", "activation"});
   std::vector<std::string_view> precisions;
   for (const Precision precision : kPrecisions) precisions.push_back(name_of(precision));
   Exercise exercise{
@@ -66,6 +66,9 @@ Exercise exercise_of(const Json& json, const Path& folder) {
       .seconds = json.value("time_limit", kUsualSeconds)};
   for (Index* size : {&exercise.multiple.m, &exercise.multiple.n, &exercise.multiple.k}) {
     *size = std::max<Index>(*size, 1);
+  }
+  if (json.contains("activation")) {
+    exercise.fused = one_of<Activation>(json.at("activation"), {kActivationNames.begin(), kActivationNames.end() - 1});
   }
   if (json.contains("counted_shape")) exercise.counted = parse_shape(text_of(json.at("counted_shape")));
   const Json variants = json.value("variants", Json::object());

@@ -89,6 +89,18 @@ std::optional<Finding> ignored_scalars(const Computation& right, const Problem& 
   return {};
 }
 
+Finding wrong_epilogue(const Computation& product, const Problem& problem) {
+  if (gives_result(product, problem)) {
+    return {"ignores_epilogue",
+            "The result is the bare product. Add the bias, and apply the activation if that is asked for."};
+  }
+  return {"wrong_result",
+          fmt::format("If the bare product is right, check the epilogue: element (row, col) is {}(sum{}), computed in "
+                      "the accumulator's type and rounded once.",
+                      problem.activation == Activation::none ? "" : name_of(problem.activation),
+                      problem.bias ? " + bias[col]" : "")};
+}
+
 std::optional<Finding> missing_terms(const Computation& right, const Problem& problem) {
   const Index k = right.end_term;
   for (Index split = 1; split < k; ++split) {
@@ -119,6 +131,7 @@ std::string storage_text(char name, const ConstView& view) {
 
 std::optional<Finding> known_mistake(const Problem& problem) {
   const Computation right{{problem.a, problem.b, problem.d}, problem.alpha, problem.beta, 0, problem.k()};
+  if (has_bias_or_activation(problem)) return wrong_epilogue(right, problem);
   if (gives_result(right, problem)) return {};
   for (const auto recognise : {wrong_layout, wrong_stride, ignored_scalars, missing_terms}) {
     if (auto finding = recognise(right, problem)) return finding;

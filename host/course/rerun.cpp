@@ -29,7 +29,8 @@ Words options_of(const Source& source, const Case& test) {
 
 Words problem_of(const Case& test) {
   return {fmt::format("--shape={}x{}x{}", test.m, test.n, test.k), fmt::format("--alpha={}", test.alpha),
-          fmt::format("--beta={}", test.beta)};
+          fmt::format("--beta={}", test.beta), fmt::format("--bias={}", name_of(test.bias.axis)),
+          fmt::format("--activation={}", name_of(test.activation))};
 }
 
 // Empty if all was right.

@@ -19,16 +19,12 @@ constexpr const char* kResults = "speed.json";
 Path gpu_program() { return program_folder() / "gemmsteps"; }
 
 std::vector<std::string> command_for(const char* verb, const Exercise& exercise, const std::string& shape) {
-  return {std::string_view(verb) == "estimate" ? program_folder() / "gemmsteps-emulated" : gpu_program(),
-          verb,
-          "--steps",
-          exercise.speed->step,
-          "--precision",
-          std::string(name_of(exercise.precision)),
-          "--shape",
-          shape,
-          "--json",
-          kResults};
+  std::vector<std::string> command{
+      std::string_view(verb) == "estimate" ? program_folder() / "gemmsteps-emulated" : gpu_program(), verb};
+  command.insert(command.end(), {"--steps", exercise.speed->step, "--shape", shape, "--json", kResults});
+  command.insert(command.end(), {"--precision", std::string(name_of(exercise.precision))});
+  if (exercise.fused) command.insert(command.end(), {"--bias", "--activation", std::string(name_of(*exercise.fused))});
+  return command;
 }
 
 }  // namespace

@@ -9,14 +9,15 @@ namespace gemmsteps::course {
 
 using plain::Function;
 
-std::string declaration_of(Function function, Type input) {
+std::string declaration_of(Function function, Type input, bool fuses) {
   constexpr std::array kStarts{"", "gemm(int m, int n, int k", "gemv(int m, int k", "outer(int m, int n",
                                "outer_batch(int count, int m, int n"};
   const char* names = function == Function::gemm ? "abc" : (function == Function::gemv ? "axy" : "xyc");
   const char* element = std::array{"double", "float", "half", "__nv_bfloat16"}.at(static_cast<std::size_t>(input));
-  return fmt::format("void {0}, const {1}* {2}, const {1}* {3}, {5}* {4})",
+  return fmt::format("void {0}, const {1}* {2}, const {1}* {3}, {6}{5}* {4})",
                      kStarts.at(static_cast<std::size_t>(function)), element, names[0], names[1], names[2],
-                     input == Type::f64 ? "double" : "float");
+                     input == Type::f64 ? "double" : "float",
+                     fuses ? fmt::format("const {}* bias, bool activates, ", element) : "");
 }
 
 Placement Storage::placement_of(Operand operand) const {

@@ -13,7 +13,7 @@
 namespace gemmsteps::course {
 
 // The declaration that a file must have, for messages.
-std::string declaration_of(plain::Function function, Type input = Type::f32);
+std::string declaration_of(plain::Function function, Type input = Type::f32, bool fuses = false);
 
 // How a function expects its operands to lie in memory.
 struct Storage {

@@ -137,7 +137,8 @@ class UntouchedOperands {
     problem.a.data = allocate(problem.a, test.a);
     problem.b.data = allocate(problem.b, test.b);
     problem.d.data = allocate(problem.d, test.d);
-    problem.c.data = test.beta == 0 || test.in_place ? problem.d.data : allocate(problem.c, test.c);
+    problem.c.data = test.beta == 0 || reads_d(test) ? problem.d.data : allocate(problem.c, test.c);
+    if (problem.bias) problem.bias->data = allocate(*problem.bias, {.offset = test.bias.offset});
   }
 
   Problem problem;

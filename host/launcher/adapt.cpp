@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <limits>
 #include <vector>
 
 #include "host/launcher/workspace.hpp"
@@ -16,9 +17,19 @@ constexpr Index kCopyAlignment = 256;           // bytes
 
 bool has_scalars(const Problem& problem) { return problem.alpha != 1 || problem.beta != 0; }
 
+// Its bias has one value per column, in the type of its inputs.
+bool takes_bias_and_activation(const plain::Contract& contract, const plain::Signature& signature,
+                               const Problem& problem) {
+  const auto& bias = problem.bias;
+  const bool takes_bias = !bias || (bias->rows == 1 && bias->cols == problem.n() &&
+                                    size_of(bias->type) <= size_of(static_cast<Type>(signature.input)));
+  return signature.fuses && takes_bias &&
+         (problem.activation == Activation::none || problem.activation == activation_of(contract));
+}
+
 // Whether the function can do all that the problem asks beside the product.
-bool finishes(const plain::Signature& signature, const Problem& problem) {
-  return !has_bias_or_activation(problem) &&
+bool finishes(const plain::Contract& contract, const plain::Signature& signature, const Problem& problem) {
+  return (!has_bias_or_activation(problem) || takes_bias_and_activation(contract, signature, problem)) &&
          (!has_scalars(problem) || (signature.scales && static_cast<Type>(signature.output) == problem.d.type));
 }
 
@@ -36,7 +47,7 @@ const plain::Signature* unrounded_signature(const plain::Contract& contract, con
 
 const plain::Signature* signature_for(const plain::Contract& contract, const Problem& problem) {
   const plain::Signature* rounded = signature_of(contract, input_for(contract, problem.a.type), problem.d.type);
-  if (rounded != nullptr && finishes(*rounded, problem)) return rounded;
+  if (rounded != nullptr && finishes(contract, *rounded, problem)) return rounded;
   return unrounded_signature(contract, problem);
 }
 
@@ -52,23 +63,28 @@ struct Operand {
 
 struct Adaptation {
   Adaptation(const plain::Contract& file, const Problem& problem)
-      : contract(file), signature(*signature_for(file, problem)), finishes_afterwards(!finishes(signature, problem)) {
+      : contract(file),
+        signature(*signature_for(file, problem)),
+        finishes_afterwards(!finishes(file, signature, problem)) {
     const Index m = round_up(problem.m(), file.multiple_of_m), n = round_up(problem.n(), file.multiple_of_n);
     const Index k = round_up(problem.k(), file.multiple_of_k);
     const auto input = static_cast<Type>(signature.input);
     a = adapted(0, problem.a, {.type = input, .rows = m, .cols = k}, false);
     b = adapted(1, problem.b, {.type = input, .rows = k, .cols = n}, false);
     d = adapted(2, problem.d, {.type = static_cast<Type>(signature.output), .rows = m, .cols = n}, finishes_afterwards);
+    if (problem.bias && !finishes_afterwards)
+      bias = adapted(3, *problem.bias, {.type = input, .rows = 1, .cols = n}, false);
   }
 
   [[nodiscard]] double copied_elements() const {
-    return a.copied_elements() + b.copied_elements() + d.copied_elements();
+    return a.copied_elements() + b.copied_elements() + d.copied_elements() + bias.copied_elements();
   }
 
   const plain::Contract& contract;
   const plain::Signature& signature;
   bool finishes_afterwards;
   Operand a, b, d;
+  Operand bias;  // empty unless the function adds it
 
  private:
   [[nodiscard]] Operand adapted(std::size_t operand, const ConstView& given, View wanted, bool must_copy) const {
@@ -119,6 +135,9 @@ void copy_inputs(const Problem& problem, const Adaptation& adapted, Context& con
     }
   }
   if (!repacked.empty()) repack(repacked, context);
+  if (const View& to = adapted.bias.view; adapted.bias.is_copy) {
+    convert({.from = problem.bias.value(), .to = to, .batch = to.batch_stride == 0 ? 1 : problem.batch}, context);
+  }
 }
 
 // Textbook code computes beta * C in place, and does so even if beta is 0.
@@ -140,14 +159,18 @@ void call_for_each_matrix(const PlainFile& file, const Problem& problem, const A
     const auto matrix = [i](const auto& view) { return block_of(view, i, 0, 0, view.rows, view.cols); };
     const View d = matrix(adapted.d.view);
     Problem one{.a = matrix(adapted.a.view), .b = matrix(adapted.b.view), .c = d, .d = d};
-    if (!adapted.finishes_afterwards) std::tie(one.alpha, one.beta) = std::pair(problem.alpha, problem.beta);
+    if (!adapted.finishes_afterwards) {
+      std::tie(one.alpha, one.beta, one.activation) = std::tie(problem.alpha, problem.beta, problem.activation);
+      if (problem.bias) one.bias = matrix(adapted.bias.view);
+    }
     if (adapted.signature.scales) prepare_output(matrix(problem.c), one, context);
     file.call(one, context.stream);
   }
 }
 
 void run_whole_depth(const PlainFile& file, const Problem& problem, Adaptation adapted, Context& context) {
-  for (Operand* operand : {&adapted.a, &adapted.b, &adapted.d}) take_memory(*operand, problem.batch, context.workspace);
+  for (Operand* operand : {&adapted.a, &adapted.b, &adapted.d, &adapted.bias})
+    take_memory(*operand, problem.batch, context.workspace);
   const ConstView result = block_of(adapted.d.view, 0, 0, 0, problem.m(), problem.n());
   // The pass that applies the epilogue reads whole vectors.
   const bool realigns =
@@ -197,14 +220,18 @@ std::optional<std::string> why_unserved(const PlainFile& file, const Problem& pr
   if (unrounded_signature(contract, problem) != nullptr) return std::nullopt;
   const std::string rounds = "its C is " + std::string(name_of(problem.a.type));
   if (problem.d.type != problem.a.type) return rounds;
-  if (has_bias_or_activation(problem)) return rounds + ", so a bias or an activation would round a second time";
-  if (signature_for(contract, problem) == nullptr) return rounds + ", and its function takes no alpha and beta";
+  if (signature_for(contract, problem) == nullptr) {
+    return rounds + (has_bias_or_activation(problem) ? ", so this bias or activation would round a second time"
+                                                     : ", and its function takes no alpha and beta");
+  }
   if (problem.k() > longest_depth(contract))
     return rounds + ", so k must be at most " + std::to_string(longest_depth(contract));
   return std::nullopt;
 }
 
 double copied_elements(const PlainFile& file, const Problem& problem) {
+  // A function that has only a 16-bit C may take a problem's bias, but not that of its transpose.
+  if (signature_for(file.contract, problem) == nullptr) return std::numeric_limits<double>::infinity();
   return Adaptation(file.contract, problem).copied_elements();
 }
 

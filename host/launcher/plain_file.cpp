@@ -25,7 +25,15 @@ PlainForm form_of(std::size_t operand, Function function, std::string_view lette
   return {.layout = by_columns ? Layout::col_major : Layout::row_major, .padding = padding};
 }
 
+Activation activation_of(const plain::Contract& contract) {
+  return static_cast<Activation>(std::ranges::find(kActivationNames, contract.declared_activation) -
+                                 kActivationNames.begin());
+}
+
 void validate(const plain::Contract& contract) {
+  if (activation_of(contract) >= Activation::swiglu) {
+    throw std::invalid_argument(R"(GEMM_ACTIVATION must be "relu", "gelu", "gelu_tanh" or "silu")");
+  }
   const std::string_view layout = contract.declared_layout;
   if (layout.size() > 3 || layout.find_first_not_of("nt") != std::string_view::npos) {
     throw std::invalid_argument("GEMM_LAYOUT must have a letter, n or t, for A, B and optionally C, as in \"nt\"");
@@ -81,7 +89,9 @@ plain::Arguments arguments_for(const plain::Contract& contract, const Problem& p
           stride(problem.d, 2),
           problem.alpha,
           problem.beta,
-          stream};
+          stream,
+          problem.bias ? const_cast<void*>(problem.bias->data) : nullptr,
+          problem.activation != Activation::none};
 }
 
 std::vector<Kernel> kernels_of(PlainFile file, Traits traits, const std::string& label) {

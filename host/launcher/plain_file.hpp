@@ -26,11 +26,14 @@ struct PlainForm {
   Index padding = 0;  // elements after each row, or column
 };
 
-// For operand 0, 1 or 2, which are A, B and C. Letters that are left out are `n`, and vectors have no padding.
+// For operand 0 to 3, which are A, B, C and the bias. Letters that are left out are `n`, and vectors have no padding.
 PlainForm form_of(std::size_t operand, plain::Function function, std::string_view letters, Index padding);
 
 // Throws std::invalid_argument if the file's macros make no sense.
 void validate(const plain::Contract& contract);
+
+// The one that a function that fuses applies when it is asked to.
+Activation activation_of(const plain::Contract& contract);
 
 // Null if the file has no function for these types.
 const plain::Signature* signature_of(const plain::Contract& contract, Type input, Type output);

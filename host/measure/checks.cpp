@@ -47,7 +47,8 @@ Case case_of(Case settings, const Shape& shape, Precision precision) {
     placements.at(operand)->batch_stride = details.strides.at(operand).batch;
   }
   settings.float_output = (settings.float_output || details.float_output) && size_of(storage_of(precision)) == 2;
-  settings.bias = {.axis = details.bias, .as_floats = settings.float_output};
+  settings.bias.axis = details.bias;
+  settings.bias.as_floats = settings.bias.as_floats && settings.float_output;
   settings.activation = details.activation;
   return settings;
 }

@@ -1,7 +1,8 @@
 """The generated blocks of the lessons and the README.
 
 A block runs from `<!-- KIND ARGUMENT... -->` to `<!-- end -->`, and the method of that name writes what lies between.
-A step is named as `naive`, or with a precision or layout as `gemv_warp/tn`.
+A step is named as `naive`, or with a precision, layout or activation as `gemv_warp/tn`. Its time is that on the
+ladder's problem, or as `fusion:wmma_tiled` its first in that section of the results.
 """
 
 import csv
@@ -74,7 +75,7 @@ def find(entries: list[Entry], name: str) -> Entry | None:
     step, *wanted = name.split("/")
     if step not in step_files():
         raise ValueError(f"there is no step {step}")
-    return next((e for e in entries if e.step == step and set(wanted) <= {e.precision, e.layout}), None)
+    return next((e for e in entries if e.step == step and set(wanted) <= {e.precision, e.layout, *e.epilogue}), None)
 
 
 def idea_of(step: str) -> str:
@@ -144,6 +145,9 @@ class Page:
             raise ValueError(f"{holds[0]}: {error}") from None
 
     def timed(self, name: str) -> Entry | None:
+        if ":" in name:
+            section, name = name.split(":")
+            return find(self.run.suites.get(section, []), name)
         return find([entry for entry in self.run.entries if entry.sizes in LADDER_SIZES], name)
 
     def link(self, text: str, path: Path, fragment: str = "") -> str:

@@ -1,6 +1,7 @@
 """The entries of `gemmsteps bench --json`, as the scripts read them."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,9 @@ def step_files() -> dict[str, Path]:
         return {path.stem.split("_", 1)[1]: path for path in sorted(ROOT.glob(f"kernels/{op}/[0-9]*_*.cu"))}
 
     tuned = {name: ROOT / f"kernels/tuned/split/{name}.cu" for name in ("split_bf16x6", "split_fp16x3")}
-    return {**ladder("gemm"), **tuned, "auto": ROOT / "host/auto/auto.cpp", **ladder("gemv")}
+    plain = ladder("gemm")
+    last = {"wmma_fused": plain.pop("wmma_fused"), "auto": ROOT / "host/auto/auto.cpp"}
+    return {**plain, **tuned, **last, **ladder("gemv")}
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,18 @@ class Entry:
         return cls(step, precision, sizes, layout, batch, row)
 
     @property
+    def epilogue(self) -> list[str]:
+        """Such as ["bias", "gelu"]. A profile has them as fields, and a time in its name."""
+        found = dict(re.findall(r"/(bias|activation):(\w+)", self.figures.get("name", ""))) | self.figures
+        bias = [{"per_row": "bias per row"}.get(found["bias"], "bias")] if "bias" in found else []
+        return bias + ([found["activation"]] if "activation" in found else [])
+
+    @property
     def shape(self) -> str:
         m, n, k = self.sizes.split("x")
         sizes = f"{m}³" if m == n == k else f"{m}×{n}×{k}"
-        return f"{sizes} {self.layout}" + (f", batch {self.batch}" if self.batch != 1 else "")
+        batch = [f"batch {self.batch}"] if self.batch != 1 else []
+        return ", ".join([f"{sizes} {self.layout}", *batch, *self.epilogue])
 
     @property
     def ratio(self) -> float:

@@ -73,6 +73,32 @@ TEST(Gemm, TakesRawBitsAndBatches) {
   EXPECT_EQ(d.values(), (Floats{258, 772}));
 }
 
+TEST(Gemm, AddsABiasAndActivates) {
+  const OnDevice<__half> a({1, 2, 3, 4}), b({1, -1, 1, -1}), d({7, 7, 7, 7});
+  const OnDevice<float> bias({10, 99, 5});
+  Problem layer{.a = row_major(a.data(), 2, 2),
+                .b = row_major(b.data(), 2, 2),
+                .d = row_major(d.data(), 2, 2),
+                .bias = row_vector(bias.data(), 3),
+                .activation = Activation::relu};
+  expect_refusal(gemm(layer), Code::invalid_argument, "bias is 1x3; it must be 1x2");
+  EXPECT_EQ(d.values(), (Floats{7, 7, 7, 7}));
+  layer.bias = row_vector(bias.data(), 2, 2);
+  expect_ok(gemm(layer));
+  EXPECT_EQ(d.values(), (Floats{13, 2, 17, 0}));
+  layer.bias = column(bias.data(), 2, 2);
+  expect_ok(gemm(layer));
+  EXPECT_EQ(d.values(), (Floats{13, 7, 12, 0}));
+
+  // silu(20) and silu(24) round to 20 and 24.
+  const OnDevice<float> gate_and_value({17, 1});
+  layer.bias = row_vector(gate_and_value.data(), 2);
+  layer.activation = Activation::swiglu;
+  layer.d = column(d.data(), 2);
+  expect_ok(gemm(layer));
+  EXPECT_EQ(d.values(), (Floats{20 * -2, 24 * -6, 12, 0}));
+}
+
 TEST(Gemv, TakesStridedVectors) {
   const OnDevice<float> a({1, 2, 3, 4, 5, 6}), x({1, 99, 2, 99, 3}), y({1, 7, 7, 2});
   expect_ok(gemv(1, row_major(a.data(), 2, 3), column(x.data(), 3, 2), 1, column(y.data(), 2, 3)));

@@ -38,6 +38,28 @@ class CommandLine(unittest.TestCase):
         self.assertIn("nothing was checked", done.stderr)
         return json.loads(done.stdout)
 
+    def test_bias_and_activation_come_from_a_file_unless_an_option_gives_them(self):
+        table = self.folder / "layers.csv"
+        table.write_text("m,n,k,bias,activation\n9,8,7,per_row,swiglu\n9,8,7,,\n")
+        for options, expected in {
+            "": [("per_row", "swiglu"), (None, None)],
+            "--bias": [("per_column", "swiglu"), ("per_column", None)],
+            "--bias none --activation silu": [(None, "silu")] * 2,
+        }.items():
+            rows = self.json_of(f"check --steps auto {options} --shapes", table)
+            self.assertEqual([(row.get("bias"), row.get("activation")) for row in rows], expected)
+            self.assertEqual({row["outcome"] for row in rows}, {"verified"})
+
+    def test_swiglu_gets_even_shapes_by_default(self):
+        for shapes in ("", "--random 10"):
+            rows = self.json_of(f"check --steps cpu_eigen,gemv_warp --activation swiglu {shapes}")
+            self.assertIn(("gemv_warp", "verified"), [(row["step"], row["outcome"]) for row in rows])
+
+    def test_bench_names_the_epilogue_and_its_baseline(self):
+        (entry,) = self.json_of("bench --steps cpu_eigen --shape 32 --budget 1 --bias --activation relu")["benchmarks"]
+        self.assertEqual(entry["name"], "cpu_eigen/f32/32x32x32/nn/bias:per_column/activation:relu")
+        self.assertEqual("(against " in entry.get("label", ""), not EMULATED)
+
     def test_bad_usage_names_its_cause(self):
         for command, cause in {
             "frobnicate": "frobnicate",
@@ -49,6 +71,9 @@ class CommandLine(unittest.TestCase):
             "check --layout nn,xy": "unknown layout 'xy'",
             "check --batch 1.5": "--batch",
             "check --alpha nan": "--alpha",
+            "check --bias across": "per_column, per_row",
+            "check --activation gleu": "relu, gelu",
+            "check --steps naive --shape 9 --activation swiglu": "even number",
             "check --inputs odd": "choose from normal",
             "check --random 10001": "at most 10000",
             "check --shapes missing.csv": "missing.csv: No such file",

@@ -52,6 +52,15 @@ class Ladder(CourseTest):
                 self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
                 self.assertEqual({row["outcome"] for row in json.loads(done.stdout)}, {"verified"})
 
+    def test_a_copy_that_fuses_is_checked_with_its_own_epilogue(self):
+        text = next(file for file in FILES if step_of(file) == "wmma_fused").read_text()
+        wrong = self.write("wrong.cu", text.replace('ACTIVATION "gelu"', 'ACTIVATION "relu"'))
+        rows = json.loads(self.gemmsteps("check", "--kernel", wrong, "--json").stdout)
+        self.assertEqual([row.get("activation") for row in rows if row["outcome"] == "failed"], ["relu"])
+        done = self.gemmsteps("check", "--kernel", self.write("odd.cu", text.replace('"gelu"', '"swiglu"')))
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("GEMM_ACTIVATION must be", done.stderr)
+
     def test_a_copy_serves_each_of_its_types(self):
         file = self.write("mine.cu", next(file for file in FILES if step_of(file) == "gemv_warp").read_text())
         options = ["--precision", "all", "--shape", "33x1x70", "--alpha", 2, "--beta", 0.5, "--json"]

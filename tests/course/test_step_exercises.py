@@ -10,6 +10,7 @@ from support import DEFINITIONS, FROM_STEPS, CourseTest, edited, solution_of
 
 IDEA = "idea_not_used"
 STARTS = {"bug_wait": "race", "bug_parity": "divergent_barrier", "bug_fence": "race", "fastest": IDEA}
+STARTS["fusion"] = "ignores_epilogue"
 
 # A step that is right, but lacks the idea; and words of what the grader says to it.
 EARLIER = {
@@ -60,6 +61,20 @@ MISTAKES = {
     "split_floats": [
         (("ptx::mma<ptx::tf32>(partial, a_small[i], b_big[j]);", ""), "imprecise", "small * big"),
         ((THREE_PRODUCTS, THREE_PRODUCTS_IN_PLACE), IDEA, "start from 0"),
+    ],
+    "fusion": [
+        (("+ lane % 16])", "])"), "wrong_result", "gelu(sum + bias[col])"),
+        (("activates ? gelu(sum) : sum", "gelu(sum)"), "wrong_result", "and no activation"),
+        (("bias ? float", "true ? float"), "out_of_bounds", "and a null bias"),
+        (("+ biases[j]", "+ (bias ? float(bias[col + x]) : 0)"), IDEA, "only four columns"),
+        (
+            (
+                "const In* bias, bool activates, Out* c, cudaStream_t stream) {",
+                "Out* c, cudaStream_t stream) {\n  const In* bias = nullptr;\n  bool activates = false;",
+            ),
+            "missing_function",
+            "bool activates",
+        ),
     ],
 }
 

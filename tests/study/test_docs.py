@@ -46,6 +46,12 @@ class Blocks(unittest.TestCase):
         self.assertEqual(self.fill(text), text)
         self.assertIn(UNRECORDED, self.fill("<!-- speed pipelined -->\n<!-- end -->"))
 
+    def test_a_section_and_an_activation_pick_their_entry(self):
+        fused = row("naive", 4) | {"name": "naive/f32/8x8x8/nn/bias:per_column/activation:gelu"}
+        self.page.run.add("fusion", {"benchmarks": [row("naive", 5), fused]})
+        text = self.fill("<!-- speed fusion:naive fusion:naive/gelu -->\n<!-- end -->")
+        self.assertIn("| `naive` | f32 8³ nn, bias, gelu | 8x8 | 250 µs | 4.00 | 0.800× |", text)
+
     def test_lines_are_found_by_their_text(self):
         source = self.folder / "k.cu"
         source.write_text("{\n  for (;;) {\n    {\n    }\n  }\n}\n")

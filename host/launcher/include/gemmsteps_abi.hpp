@@ -18,6 +18,8 @@ struct Arguments {
   int stride_a, stride_b, stride_c;
   double factor_ab, factor_c;
   cudaStream_t on_stream;
+  void* data_bias;  // null if there is none
+  bool applies_activation;
 };
 
 struct Signature {
@@ -25,6 +27,7 @@ struct Signature {
   Element input = Element::f32, output = Element::f32;
   bool scales = false;   // takes alpha and beta
   bool strided = false;  // takes leading dimensions
+  bool fuses = false;    // takes a bias, and whether to activate
   void (*call)(const Arguments&) = nullptr;
 };
 
@@ -32,6 +35,7 @@ struct Contract {
   Signature signatures[6];  // one for each pair of types, the default first; the rest have no function
   // What the file's GEMM_ macros say.
   const char* declared_layout = "";
+  const char* declared_activation = "none";
   int declared_padding = 0;
   int multiple_of_m = 1, multiple_of_n = 1, multiple_of_k = 1;
   int declared_alignment = 1;

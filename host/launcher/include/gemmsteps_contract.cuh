@@ -10,7 +10,7 @@ constexpr Element element_of(__nv_bfloat16* /*type*/) { return Element::bf16; }
 #define GEMMSTEPS_TRY_CALL(name, takes_scalars, takes_strides, expression)                                        \
   if constexpr (requires(Arguments given, InputType* in_a, InputType* in_b, OutputType* out_c) { expression; }) { \
     if (found.function == Function::none) {                                                                       \
-      found = {Function::name, input, output, takes_scalars, takes_strides, [](const Arguments& given) {          \
+      found = {Function::name, input, output, takes_scalars, takes_strides, false, [](const Arguments& given) {   \
                  auto* in_a = static_cast<InputType*>(given.data_a);                                              \
                  auto* in_b = static_cast<InputType*>(given.data_b);                                              \
                  auto* out_c = static_cast<OutputType*>(given.data_c);                                            \
@@ -36,6 +36,10 @@ Signature signature_for() {
   GEMMSTEPS_TRY(gemv, false, false, given.size_m, given.size_k, in_a, in_b, out_c)
   GEMMSTEPS_TRY(outer, false, false, given.size_m, given.size_n, in_a, in_b, out_c)
   GEMMSTEPS_TRY(outer_batch, false, false, given.batch_size, given.size_m, given.size_n, in_a, in_b, out_c)
+  if (found.function != Function::none) return found;
+  GEMMSTEPS_TRY(gemm, false, false, GEMMSTEPS_MNK, in_a, in_b, static_cast<InputType*>(given.data_bias),
+                given.applies_activation, out_c)
+  found.fuses = found.function != Function::none;
   return found;
 }
 
@@ -66,6 +70,9 @@ inline Contract find_contract() {
 #endif
 #ifdef GEMM_LAYOUT
   contract.declared_layout = GEMM_LAYOUT;
+#endif
+#ifdef GEMM_ACTIVATION
+  contract.declared_activation = GEMM_ACTIVATION;
 #endif
 #ifdef GEMM_PADDING
   contract.declared_padding = GEMM_PADDING;
