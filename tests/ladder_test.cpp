@@ -68,7 +68,9 @@ TEST(Ladder, LabelsSayWhatRan) {
   EXPECT_TRUE(label("warp_tile", {.m = 127, .n = 128, .k = 32}).ends_with("on copies"));
   EXPECT_TRUE(label("warp_tile", {.precision = Precision::f64, .m = 8, .n = 8, .k = 8}).starts_with("tuned pipelined"));
   EXPECT_TRUE(label("naive", {.precision = Precision::f16, .m = 8, .n = 8, .k = 8}).starts_with("widened to f32"));
-  EXPECT_TRUE(label("gemv_split", laid_out({.m = 64, .n = 1, .k = 64}, "tn")).starts_with("tuned gemv_split"));
+  for (const char* step : {"gemv_warp", "gemv_split"}) {
+    EXPECT_TRUE(label(step, laid_out({.m = 64, .n = 1, .k = 64}, "tn")).starts_with("tuned gemv_split")) << step;
+  }
 }
 
 TEST(Ladder, ColumnMajorMatricesAreSwappedAndNotCopied) {

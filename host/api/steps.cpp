@@ -111,9 +111,10 @@ PlainFile plain_file(const plain::Contract& contract) {
 
 // A step gets the first kernel of each precision that it lacks, and smaller ones for smaller cards.
 // The step that shares the family's name gets them all, for `tune` to compare.
+// So does a GEMV step, which picks by layout.
 void add_tuned(Step& step, const Tuned& tuned) {
   constexpr int kOnEveryCard = 64 * 1024;  // bytes of shared memory
-  const bool takes_all = step.name == tuned.name;
+  const bool takes_all = step.name == tuned.name || step.op == Op::gemv;
   for (Kernel kernel : tuned.kernels()) {
     if (tuned.only && kernel.precision != tuned.only) continue;
     const Needs& needs = kernel.traits.needs;
