@@ -24,7 +24,7 @@ if(GEMMSTEPS_EMULATOR)
   foreach(arch IN ITEMS 75 89)
     set_target_properties(gemmsteps_ptx_${arch} PROPERTIES EXCLUDE_FROM_ALL OFF)
     add_test(NAME steps.emulated.sm_${arch} COMMAND gemmsteps_tests_emulated
-      "--gtest_filter=EveryKernel*:PipelineStart*:RandomProblems.*:Auto*-*Large*")
+      "--gtest_filter=EveryKernel*:PipelineStart*:RandomProblems.*:Epilogue.*:EpilogueOfEveryKernel.*:Auto*-*Large*")
     set_tests_properties(steps.emulated.sm_${arch} PROPERTIES LABELS emulated ENVIRONMENT GEMMSTEPS_EMULATED_ARCH=${arch})
   endforeach()
 endif()
