@@ -1,5 +1,5 @@
 // A few blocks of each launch in place of all of them, as traces from which the launch's time can be estimated.
-// Fresh memory then holds zeros, tensor cores compute nothing, and the results mean nothing.
+// Fresh memory then holds zeros, tensor cores compute nothing, races go unseen, and the results mean nothing.
 #pragma once
 
 #include <vector_types.h>
@@ -16,6 +16,11 @@
 namespace gemmsteps::emulator {
 
 constexpr int kLineBytes = 128;  // of the L1 cache
+
+// The L2 fetches sectors from DRAM in aligned pairs. These are masks of a line's sectors.
+constexpr std::uint32_t with_partners(std::uint32_t sectors) {
+  return sectors | (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1;
+}
 
 // Makes the emulated card answer as a real one would. It must come before the first CUDA call.
 void impersonate(const char* name, int arch, int multiprocessors, int l2_bytes);
@@ -61,6 +66,7 @@ struct Effect {
   std::uint32_t signal = 0;  // one phase of one barrier, counted from 1
   std::uint32_t first_line = 0, lines = 0;
   std::uint32_t tma_bytes = 0;
+  std::uint16_t tma_copies = 0;     // one for each lane
   std::uint16_t shifted_bytes = 0;  // of sectors that a cp.async puts across two of shared memory
   std::uint16_t requests = 0, shared_passes = 0, global_passes = 0;
 };
@@ -97,6 +103,7 @@ struct LaunchSample {
   dim3 grid, block;
   int cluster = 1;
   int shared_bytes = 0;         // per block, static and dynamic
+  int pinned_registers = 0;     // per thread, if setmaxnreg and the launch bounds leave ptxas no choice
   std::uint32_t registers = 0;  // the numbers in `code` are below this
   std::vector<SampledInstruction> code;
   std::vector<BlockTrace> blocks;  // the grid's first, and more if they are short

@@ -19,7 +19,9 @@ __global__ void tiled(int n, int k, const float* a, const float* b, float* c) {
     b_columns[x][y] = b[(k0 + y) * n + col];
     __syncthreads();
     for (int i = 0; i < kTile; ++i) accumulator += a_tile[y][i] * b_columns[x][i];
+#ifndef RACES
     __syncthreads();
+#endif
   }
   c[row * n + col] = accumulator;
 }

@@ -4,7 +4,7 @@
 
 #include "host/emulator/instructions/opcodes.hpp"
 #include "host/emulator/machine/access.hpp"
-#include "host/emulator/machine/tally.hpp"
+#include "host/emulator/machine/grid.hpp"
 
 namespace gemmsteps::emulator {
 namespace {
@@ -143,7 +143,7 @@ Mbarrier& mbarrier_at(const Warp& warp, int lane, Block& block, std::uint32_t of
   if (found == block.mbarriers.end() || std::memcmp(block.shared(offset), &kMark, sizeof kMark) != 0) {
     fail(warp, lane, FaultKind::uninitialised, name() + " has not been initialised yet, or has been overwritten");
   }
-  if (!warp.knows(lane, found->second.init)) {
+  if (!warp.knows(lane, found->second.init) && warp.cluster->launch.checks_order) {
     fail(warp, lane, FaultKind::race,
          text("no barrier orders the initialisation of ", name(), " before this use of it"));
   }

@@ -88,6 +88,7 @@ void access_shared(Warp& warp, Request& request) {
   alignas(64) PerLane<std::uint32_t> offsets;
   for (int lane = 0; lane < kLanes; ++lane) offsets[lane] = static_cast<std::uint32_t>(request.addresses[lane]);
   const auto remember = [&](const Block& block, Lanes lanes) {
+    if (!cluster.launch.checks_order) return;
     SharedHistory& history = block.memory->history;
     request.writes ? history.write(warp, lanes, offsets.data(), request.width, request.site)
                    : history.read(warp, lanes, offsets.data(), request.width, request.site);
@@ -119,6 +120,7 @@ void access_shared(Warp& warp, Request& request) {
 }
 
 void remember(Buffer& buffer, const Warp& warp, const Request& request, Lanes lanes) {
+  if (!warp.cluster->launch.checks_order) return;
   if (request.writes) {
     buffer.write(warp, lanes, request.addresses.data(), request.width, request.site, request.values);
   } else if (buffer.wants_reads()) {
@@ -251,7 +253,7 @@ Block& peer(const Warp& warp, int lane, std::uint32_t rank) {
     fail(warp, lane, FaultKind::bad_operand,
          text("there is no block of rank ", rank, " in a cluster of ", blocks.size()));
   }
-  if (blocks[rank].live == 0) {
+  if (blocks[rank].live == 0 && warp.cluster->launch.checks_order) {
     fail(warp, lane, FaultKind::race,
          text("this reaches into block ", blocks[rank].index, ", which has ended; it must wait for its peers"));
   }
@@ -289,6 +291,7 @@ std::byte* access_global(const Warp& warp, int lane, std::uint32_t site, Span sp
                          bool writes, const char* what) {
   Buffer& buffer = checked_buffer(warp, lane, warp.cluster->tally.guesses[site].buffer,
                                   {span.begin, span.bytes, alignment, what}, writes);
+  if (!warp.cluster->launch.checks_order) return pointer_to(span.begin);
   PerLane<std::uint64_t> addresses;
   addresses[lane] = span.begin;
   const auto bytes = static_cast<std::uint32_t>(span.bytes);

@@ -196,7 +196,8 @@ void Cluster::start(std::uint64_t position) {
     }
     block.last_barrier.reset();
     block.mbarriers.clear();
-    block.memory->history.clear();
+    block.memory->history.restart(launch.checks_order);
+    if (!launch.checks_order) std::fill_n(block.shared(0), shared_variables.back().span.end(), std::byte{0});
   }
   const Clock clock = std::make_shared<const std::vector<Time>>(agents);
   for (Warp& warp : warps) start_warp(warp, clock);

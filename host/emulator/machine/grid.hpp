@@ -19,6 +19,8 @@ struct Launch {
   std::uint64_t most_work = 1 << 30;
   // Runs only the first and the last cluster, and only up to `most_work`, and then undoes their writes.
   bool is_rehearsal = false;
+  // Otherwise no history of memory is kept: nothing races, shared memory starts as zeros, and nothing can be undone.
+  bool checks_order = true;
 
   [[nodiscard]] dim3 clusters() const { return {grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z}; }
   [[nodiscard]] uint3 block_index(std::uint64_t cluster_number, unsigned rank) const {

@@ -72,6 +72,7 @@ void check_proxy_fence(const Warp& warp, int lane, std::uint32_t offset, Stamp a
 template <class Visit>
 [[gnu::always_inline]] inline void SharedHistory::for_each_entry(std::uint32_t offset, std::uint32_t bytes,
                                                                  const Visit& visit) {
+  if (!is_kept_) return;
   const std::uint32_t end = offset + bytes, alignment = offset | bytes;
   do {
     const std::uint32_t page = offset / kPageBytes;

@@ -16,8 +16,11 @@ inline bool displaces(Stamp reader, Stamp latest, Stamp other, const Time* clock
 // Reads and writes are checked against the history, on behalf of a lane, and then added to it.
 class SharedHistory {
  public:
-  SharedHistory() { clear(); }
-  void clear() { shifts_.fill(kUnused); }
+  // One that is not kept lets every access pass.
+  void restart(bool is_kept) {
+    shifts_.fill(kUnused);
+    is_kept_ = is_kept;
+  }
 
   // One request of ordinary loads or stores.
   void read(const Warp& warp, Lanes lanes, const std::uint32_t* offsets, std::uint32_t bytes, std::uint32_t site);
@@ -46,6 +49,7 @@ class SharedHistory {
   void prepare(std::uint32_t page, std::uint32_t alignment);
   Entry* entries_of(std::uint32_t page) { return reinterpret_cast<Entry*>(storage_.data()) + page * (kPageBytes + 1); }
 
+  bool is_kept_ = true;
   std::array<std::uint8_t, kSharedSpaceBytes / kPageBytes> shifts_;
   alignas(Entry) std::array<std::byte, kSharedSpaceBytes / kPageBytes*(kPageBytes + 1) * sizeof(Entry)> storage_;
 };

@@ -41,6 +41,7 @@ Function read_function(Lexer& lexer) {
     if (!lexer.at_number()) continue;
     const dim3 size = read_size(lexer);
     if (directive == ".maxntid") function.rules.most_threads = volume(size);
+    if (directive == ".minnctapersm") function.rules.least_blocks = size.x;
     if (directive == ".reqntid") function.rules.block = size;
     if (directive == ".reqnctapercluster") function.rules.cluster = size;
   }

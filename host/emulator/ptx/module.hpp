@@ -13,7 +13,7 @@ namespace gemmsteps::emulator {
 
 // What __launch_bounds__ and __cluster_dims__ ask of a launch.
 struct LaunchRules {
-  std::uint64_t most_threads = 1024;
+  std::uint64_t most_threads = 1024, least_blocks = 0;
   std::optional<dim3> block, cluster;
 };
 

@@ -90,8 +90,10 @@ class Slicer {
     const bool is_used = std::ranges::any_of(instruction.results, [&](std::uint32_t result) { return live[result]; });
     const bool is_plain =
         (role != Role::load && role != Role::store) || kernel_.sites[decoded.site].operation == Operation::plain;
-    const bool is_optional = role == Role::store ? !may_be_private_or_shared(opcode)
-                                                 : role <= Role::mma && role != Role::atomic && decoded.results != 0;
+    // Whatever is done to an mbarrier matters to those who wait for it, even if nobody uses the result.
+    const bool only_gives_results =
+        role <= Role::mma && role != Role::atomic && decoded.results != 0 && !opcode.starts_with("mbarrier.");
+    const bool is_optional = role == Role::store ? !may_be_private_or_shared(opcode) : only_gives_results;
     if (is_optional && is_plain && !is_used) return;
     steers_[pc] = true;
     if (role == Role::load && may_be_private_or_shared(opcode) && !std::exchange(stores_steer_, true)) changed_ = true;

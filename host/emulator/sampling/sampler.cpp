@@ -96,7 +96,7 @@ class Sampler {
   }
 
   void execute(Warp& warp, const Instruction& in, Role role) const {
-    if (role != Role::compute) warp.cluster->unset_use.reset();  // skimming leaves registers unset
+    if (role != Role::compute) warp.cluster->unset_use.reset();  // skimmed stores leave local memory unset
     if (role != Role::mma && role != Role::wgmma) return in.run(warp, in);
     if (!gather_warp(warp, "a tensor-core instruction")) return;
     warp.converge(kWholeWarp);
@@ -143,6 +143,9 @@ class Sampler {
     const Cluster& cluster = *warp.cluster;
     effect_ = {.first_line = static_cast<std::uint32_t>(trace_.line_uses.size())};
     tma_bytes_before_ = cluster.tally.counters.tma_bytes;
+    if (instruction.role == Role::tma_load || instruction.role == Role::tma_store) {
+      effect_.tma_copies = static_cast<std::uint16_t>(std::popcount(warp.active));
+    }
     if (instruction.role < Role::tma_load) return;
     if (instruction.opcode.starts_with("barrier.cluster")) {
       if (instruction.role == Role::arrive) state.cluster_signal = signal_of(&cluster.barrier, cluster.barrier_phase);
@@ -209,8 +212,9 @@ class Sampler {
       }
       const bool reads = access.kind == AccessKind::global_load;
       std::uint32_t& known = reads ? line.read : line.written;
-      (reads ? line.footprint->read : line.footprint->written) += std::popcount(sectors[i] & ~known) * kSectorSize;
-      known |= sectors[i];
+      const std::uint32_t moved = reads ? with_partners(sectors[i]) : sectors[i];
+      (reads ? line.footprint->read : line.footprint->written) += std::popcount(moved & ~known) * kSectorSize;
+      known |= moved;
       trace_.line_uses.push_back({line.number, sectors[i]});
     }
   }
@@ -233,6 +237,14 @@ class Sampler {
   PerLane<std::uintptr_t> destinations_{};  // a cp.async shows them before its sources
   std::int64_t tma_bytes_before_ = 0;
 };
+
+// That a thread can have, if as many blocks are to fit as the launch bounds ask for; 0 if they ask for none.
+int most_registers(const Kernel& kernel) {
+  constexpr std::uint64_t kOfMultiprocessor = 65536, kOfThread = 255, kGranule = 8;
+  const LaunchRules& rules = kernel.function->rules;
+  const std::uint64_t threads = aligned_up(rules.most_threads, kWarpgroupWarps * kLanes) * rules.least_blocks;
+  return threads == 0 ? 0 : static_cast<int>(std::min(kOfMultiprocessor / threads / kGranule * kGranule, kOfThread));
+}
 
 }  // namespace
 
@@ -260,22 +272,21 @@ std::optional<Fault> sample(const Launch& launch) try {
                       .shared_bytes = static_cast<int>(launch.shared_bytes + kernel.static_shared_bytes),
                       .registers = kernel.register_bytes / (4 * kLanes),
                       .code = outline_of(kernel)};
+  if (sample.ptx.find("setmaxnreg.") != std::string::npos) sample.pinned_registers = most_registers(kernel);
   const std::vector<std::uint32_t> next = next_steering(kernel, sample.code);
   Kernel watched = kernel;
   for (Instruction& instruction : watched.code) instruction = {.run = Sampler::step};
+  for (Preset& preset : watched.unset) preset.value = 0;  // skimming leaves many unset, and their NaNs are slow
   Launch few = launch;
   few.kernel = &watched;
   few.is_rehearsal = true;
+  few.checks_order = false;
   few.most_work = ~std::uint64_t{0};
   Grid grid(few);
   const std::uint64_t clusters = volume(launch.clusters()), most = std::min(clusters, kMostBlocks);
   for (double events = 0; sample.blocks.size() < most && events * kMostBlocks < double(current_sampling->budget);) {
-    try {
-      const std::uint64_t number = sample.blocks.size() * clusters / most;
-      events += sample.blocks.emplace_back(Sampler(kernel, sample, next).run(grid, number)).events();
-    } catch (const Restart&) {
-      grid.memory.undo();
-    }
+    const std::uint64_t number = sample.blocks.size() * clusters / most;
+    events += sample.blocks.emplace_back(Sampler(kernel, sample, next).run(grid, number)).events();
   }
   current_sampling->launches.push_back(std::move(sample));
   return std::nullopt;
