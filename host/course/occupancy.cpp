@@ -16,8 +16,11 @@ const char* limit_in(unsigned factors) {
 }  // namespace
 
 Occupancy occupancy_of(const emulator::LaunchReport& launch) {
+  return occupancy_with(launch, course::resources_of(launch.ptx, launch.symbol, current_device().arch));
+}
+
+Occupancy occupancy_with(const emulator::LaunchReport& launch, const course::Resources& resources) {
   const Device& device = current_device();
-  const course::Resources resources = course::resources_of(launch.ptx, launch.symbol, device.arch);
   cudaDeviceProp card{};
   check_cuda(cudaGetDeviceProperties(&card, device.ordinal), "reading the card's properties");
   cudaFuncAttributes attributes{};

@@ -19,5 +19,6 @@ struct Occupancy {
 
 // Runs ptxas on the kernel.
 Occupancy occupancy_of(const emulator::LaunchReport& launch);
+Occupancy occupancy_with(const emulator::LaunchReport& launch, const course::Resources& resources);
 
 }  // namespace gemmsteps

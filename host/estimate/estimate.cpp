@@ -25,10 +25,14 @@ constexpr double kLeastBusy = 0.6;                 // for a resource to be calle
 
 double volume(dim3 size) { return static_cast<double>(size.x) * size.y * size.z; }
 
+double share(double part, double whole) { return std::min(part / std::max(whole, 1.0), 1.0); }
+
 // In bytes, for the whole launch.
 struct DramTraffic {
   double read = 0, written = 0;
-  double first_reads = 0;  // of each wave, whether the L2 or DRAM serves them
+  double first_reads = 0;                            // of each wave, whether the L2 or DRAM serves them
+  double read_by_blocks = 0, written_by_blocks = 0;  // counted once for each block that does so
+  double distinct = 1;                               // at most this share of what a block's trace reads is its own
 };
 
 // Blocks that run together share their operands through the L2: those of a row of the grid share one, and those of a
@@ -38,12 +42,14 @@ DramTraffic dram_traffic(const LaunchSample& launch, double wave_blocks, double 
   const double across = launch.grid.y > 1 ? std::min<double>(launch.grid.x, wave_blocks) : std::sqrt(wave_blocks);
   const double panels = (across + wave_blocks / across) / 2;
   std::map<std::uint64_t, emulator::Footprint> means;
+  double traced = 0;
   for (const BlockTrace& trace : launch.blocks) {
     const double scale = trace.instructions() / trace.events() / static_cast<double>(launch.blocks.size());
     for (const auto& [address, footprint] : trace.footprints) {
       emulator::Footprint& mean = means.try_emplace(address, footprint.allocated).first->second;
       mean.read += footprint.read * scale;
       mean.written += footprint.written * scale;
+      traced += footprint.read / static_cast<double>(launch.blocks.size());
     }
   }
   DramTraffic traffic;
@@ -54,9 +60,12 @@ DramTraffic dram_traffic(const LaunchSample& launch, double wave_blocks, double 
     traffic.read += once;
     traffic.written += std::min(mean.allocated, mean.written * blocks);
     traffic.first_reads += by_waves;
+    traffic.read_by_blocks += mean.read * blocks;
+    traffic.written_by_blocks += mean.written * blocks;
     reread += by_waves - once;
     if (by_waves > once) shared_bytes += once;
   }
+  traffic.distinct = share(traffic.read, traced * blocks);
   // Each half of a large L2 keeps its own copy.
   traffic.read += reread * std::clamp(2 - l2_bytes / std::max(shared_bytes, 1.0), 0.0, 1.0);
   return traffic;
@@ -91,28 +100,24 @@ LaunchEstimate estimate_launch(const LaunchSample& launch, const Occupancy& occu
   for (const emulator::SampledInstruction& instruction : launch.code) costs.push_back(cost_of(instruction, peaks));
 
   const DramTraffic dram = dram_traffic(launch, at_work * places, static_cast<double>(device.l2_bytes));
+  // The driver takes from the L1 the shared memory of all the blocks that would fit, however few there are.
   Setting setting{.places = places,
                   .registers = occupancy.resources.registers,
-                  .l1_bytes = on_chip_bytes(device.arch) - places * (launch.shared_bytes + 1024.0),
+                  .l1_bytes = on_chip_bytes(device.arch) - occupancy.blocks * (launch.shared_bytes + 1024.0),
+                  .l2_reach = static_cast<double>(device.l2_bytes) / std::max(at_work * dram.distinct, 1.0),
                   .l2_bytes_per_cycle = std::min(kRates.port_bytes, kRates.l2_bytes * device.multiprocessors / at_work),
                   .dram_bytes_per_cycle = kRates.dram_share * peaks.bytes_per_second / peaks.clock_hz / at_work,
                   .spill_loads = occupancy.resources.spill_loads / (4.0 * static_cast<double>(costs.size())),
                   .spill_stores = occupancy.resources.spill_stores / (4.0 * static_cast<double>(costs.size()))};
   const double stacks = occupancy.resources.stack_bytes * volume(launch.block) * places;
   setting.spill_misses = stacks > setting.l1_bytes ? 1 - setting.l1_bytes / stacks : 0;
-  // A first replay finds what passes the L1, of which DRAM's traffic is a share.
-  const Replay first = replay(launch, costs, setting, places);
-  const double times = blocks / places;
-  setting.dram_reads = std::min(dram.read / std::max(first.bytes_read * times, 1.0), 1.0);
-  setting.dram_writes = std::min(dram.written / std::max(first.bytes_written * times, 1.0), 1.0);
-  // Blocks in step all wait for the same bytes from DRAM; of blocks that have drifted apart, only the first does.
-  const double in_step = std::min(dram.read / std::max(dram.first_reads, 1.0), 1.0);
-  setting.miss_latency = std::lerp(kRates.l2_latency, kRates.dram_latency, std::sqrt(in_step * setting.dram_reads));
-  Replay all = replay_all(launch, costs, setting, most_blocks);
-  // The L1 may have served more this time, but DRAM's bytes are the same.
-  double& in_dram = all.busy.at(static_cast<std::size_t>(Limit::dram));
-  in_dram = std::max(in_dram, (dram.read + dram.written) / (setting.dram_bytes_per_cycle * at_work));
-  all.cycles = std::max(all.cycles, in_dram);
+  setting.dram_reads = share(dram.read, dram.read_by_blocks);
+  setting.dram_writes = share(dram.written, dram.written_by_blocks);
+  // The multiprocessors' first blocks start in step, and all wait for the same bytes from DRAM. Those that take turns
+  // with them or come later have drifted apart, so that some find what another has fetched.
+  const double in_step = share(dram.read, dram.first_reads), drifted = std::sqrt(in_step * setting.dram_reads);
+  setting.dram_waits = std::lerp(drifted, in_step, 1 / static_cast<double>(most_blocks));
+  const Replay all = replay_all(launch, costs, setting, most_blocks);
 
   LaunchEstimate estimate{launch.kernel, static_cast<Index>(blocks), static_cast<int>(volume(launch.block)), occupancy,
                           blocks / (room * occupancy.blocks)};
@@ -187,13 +192,16 @@ Sample sample(const Step& step, const Case& test) {
   return {describe(chosen), std::move(sampling.launches)};
 }
 
-Estimate estimate(const Step& step, const Case& test) {
+Estimate estimate(const Step& step, const Case& test, Spills spills) {
   const auto [plan, launches] = sample(step, test);
   const Peaks peaks = read_peaks(current_device());
   Estimate result{plan};
   for (const LaunchSample& launch : launches) {
-    const Occupancy occupancy = occupancy_of(
-        {.symbol = launch.symbol, .ptx = launch.ptx, .block = launch.block, .shared_bytes = launch.shared_bytes});
+    const emulator::LaunchReport report{
+        .symbol = launch.symbol, .ptx = launch.ptx, .block = launch.block, .shared_bytes = launch.shared_bytes};
+    const Occupancy occupancy = spills == Spills::ruled_out && launch.pinned_registers != 0
+                                    ? occupancy_with(report, {.registers = launch.pinned_registers})
+                                    : occupancy_of(report);
     result.launches.push_back(estimate_launch(launch, occupancy, peaks));
   }
   return result;

@@ -48,7 +48,10 @@ struct Sample {
 };
 Sample sample(const Step& step, const Case& test);
 
+// Asking ptxas takes longer than all the rest. Where a kernel's PTX pins its registers, it adds only the spills.
+enum class Spills : std::uint8_t { possible, ruled_out };
+
 // On that card. Throws Error.
-Estimate estimate(const Step& step, const Case& test);
+Estimate estimate(const Step& step, const Case& test, Spills spills = Spills::possible);
 
 }  // namespace gemmsteps::estimate

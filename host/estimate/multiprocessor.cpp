@@ -1,13 +1,13 @@
 #include "host/estimate/multiprocessor.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <deque>
 #include <queue>
 #include <utility>
 
 #include "host/emulator/counters.hpp"
+#include "host/estimate/memory_path.hpp"
 #include "host/estimate/rates.hpp"
 #include "host/estimate/timeline.hpp"
 
@@ -19,16 +19,6 @@ using emulator::Effect;
 using emulator::Role;
 
 constexpr double kLongestTurn = 32;  // cycles for which a warp that never stalls keeps its scheduler
-
-struct Resource {
-  double free_at = 0, busy = 0;
-
-  // Returns when the work ends.
-  double use(double now, double cycles) {
-    busy += cycles;
-    return free_at = std::max(free_at, now) + cycles;
-  }
-};
 
 // When asynchronous work ends.
 struct Groups {
@@ -47,11 +37,16 @@ struct Warp {
   std::uint32_t awaited = 0;
   std::vector<double> ready;  // by register
   // ptxas moves loads up, but not past a barrier or a store to their kind of memory, nor beyond its registers.
-  double barrier_at = 0, shared_store_at = 0, global_store_at = 0;
+  // Those from global memory stay in their own turn of a loop too.
+  double barrier_at = 0, shared_store_at = 0, global_store_at = 0, looped_at = 0;
   std::vector<double> filled_at;  // for the registers that take loads in turn
   std::size_t next_to_fill = 0;
+  double answered_at = 0;  // the latest load from global memory
   std::array<Groups, 3> groups;
 
+  [[nodiscard]] bool branches_back() const {
+    return next + 1 < trace->events.size() && trace->events[next + 1].pc <= trace->events[next].pc;
+  }
   Groups& groups_of(Role kind) { return groups.at(static_cast<int>(kind) - static_cast<int>(Role::cp_async)); }
 };
 
@@ -60,18 +55,13 @@ struct Signal {
   double at = 0;
 };
 
-struct CachedLine {
-  std::uint32_t sectors = 0;
-  double fills = 0;  // of the cache, when the line was last used
-  double arrives = 0;
-};
-
 struct Block {
   const BlockTrace* trace = nullptr;
   std::vector<Warp> warps;
   std::vector<Signal> signals;
-  std::vector<CachedLine> lines;
+  BlockLines lines;
   std::size_t running = 0;
+  int number = 0;  // in the order of their starts
 };
 
 class Multiprocessor {
@@ -86,9 +76,8 @@ class Multiprocessor {
       queue_.pop();
       take_turn(warp);
     }
-    Replay replay{.cycles = is_cut_ ? end_ : std::max({end_, banks_.free_at, l2_.free_at, dram_.free_at}),
-                  .bytes_read = bytes_read_,
-                  .bytes_written = bytes_written_};
+    Replay replay{
+        .cycles = is_cut_ ? end_ : std::max({end_, memory_.banks.free_at, memory_.l2.free_at, memory_.dram.free_at})};
     const auto busy = [&](Limit limit) -> double& { return replay.busy.at(static_cast<std::size_t>(limit)); };
     for (const Scheduler& scheduler : schedulers_) {
       const auto unit = [&](Unit which) { return scheduler.units.at(static_cast<std::size_t>(which)).busy; };
@@ -96,9 +85,9 @@ class Multiprocessor {
       busy(Limit::fp64_units) += unit(Unit::fp64) / kSchedulers;
       busy(Limit::tensor_cores) += unit(Unit::tensor) / kSchedulers;
     }
-    busy(2 * l1_cycles_ > banks_.busy ? Limit::l1 : Limit::shared_memory) = banks_.busy;
-    busy(Limit::l2) = l2_.busy;
-    busy(Limit::dram) = dram_.busy;
+    busy(2 * memory_.l1_cycles > memory_.banks.busy ? Limit::l1 : Limit::shared_memory) = memory_.banks.busy;
+    busy(Limit::l2) = memory_.l2.busy;
+    busy(Limit::dram) = memory_.dram.busy;
     if (!is_cut_) return replay;
     double all = 0;
     for (int i = 0; i < blocks_; ++i) all += launch_.blocks[i % launch_.blocks.size()].instructions();
@@ -123,9 +112,28 @@ class Multiprocessor {
 
   void resume(Warp& warp, double at) { queue_.push({warp.now = std::max(warp.now, at), turns_++, &warp}); }
 
+  [[nodiscard]] double room_in_queue() const { return memory_.banks.free_at - kRates.queue_cycles; }
+
+  // Of the warps that wait for room in the queue to the banks, only the first is woken, since only one will find any.
+  // Schedulers prefer older warps, so blocks fall out of step, and one computes while another waits for memory.
+  void line_up(Warp& warp, double at) {
+    if (lined_up_.empty()) lined_up_.push_back(&warp);
+    if (lined_up_.front() == &warp) return resume(warp, at);
+    const auto is_younger = [&](const Warp* other) { return other->block->number > warp.block->number; };
+    lined_up_.insert(std::find_if(lined_up_.begin() + 1, lined_up_.end(), is_younger), &warp);
+  }
+
+  void leave_line(const Warp& warp) {
+    if (lined_up_.empty() || lined_up_.front() != &warp) return;
+    lined_up_.pop_front();
+    if (!lined_up_.empty()) resume(*lined_up_.front(), room_in_queue());
+  }
+
   void start(Block& block, double at) {
-    const BlockTrace& trace = *(block.trace = &launch_.blocks[started_++ % launch_.blocks.size()]);
-    block.lines.assign(trace.lines, {});
+    block.number = started_++;
+    const BlockTrace& trace = *(block.trace = &launch_.blocks[block.number % launch_.blocks.size()]);
+    block.lines.uses = trace.line_uses;
+    block.lines.lines.assign(trace.lines, {});
     block.signals.clear();
     for (const int arrivals : trace.arrivals) block.signals.push_back({arrivals});
     block.warps.resize(block.running = trace.warps.size());
@@ -193,20 +201,26 @@ class Multiprocessor {
       // Whatever all warps share must be asked for in the order of time, so a warp that stalls gives up its turn.
       double at = std::max({warp.now, operands, scheduler.issue.free_at});
       const Effect& done = warp.block->trace->effects[effect];
-      if (done.requests != 0 && at < banks_.free_at - kRates.queue_cycles) {
-        at = banks_.free_at - kRates.queue_cycles;
+      const bool finds_queue_full = done.requests != 0 && at < room_in_queue();
+      if (finds_queue_full) {
+        at = room_in_queue();
         tell(&Timeline::queues, warp.index, at);
       }
       if (instruction.role != Role::wgmma && cost.busy > cost.issue) {
         at = std::max(at, scheduler.units[static_cast<std::size_t>(cost.unit)].free_at - cost.busy);
       }
       if (at > warp.now + 1 || at > began + kLongestTurn) {
-        if (!queue_.empty() && at > queue_.top().at) return resume(warp, at);
+        if (!queue_.empty() && at > queue_.top().at) {
+          if (finds_queue_full) return line_up(warp, at);
+          leave_line(warp);
+          return resume(warp, at);
+        }
       }
       warp.now = scheduler.issue.use(at, cost.issue * std::max<int>(done.requests, 1));
       tell(&Timeline::issues, warp.index, events[warp.next], warp.barrier_at, operands, warp.now);
       const double result_at = issue(warp, instruction, cost, done, operands);
       tell(&Timeline::has_results, result_at);
+      if (done.requests != 0) leave_line(warp);
       for (const std::uint32_t result : instruction.results) warp.ready[result] = result_at;
     }
     if (warp.awaited != 0) return;
@@ -230,33 +244,34 @@ class Multiprocessor {
     switch (instruction.role) {
       case Role::compute:
       case Role::mma:
-        if (cost.shared_passes != 0) banks_.use(now, cost.shared_passes);
+        if (cost.shared_passes != 0) memory_.banks.use(now, cost.shared_passes);
         return std::max(operands, unit_free - cost.busy - kRates.lookahead) + std::max(cost.latency, cost.busy);
       case Role::branch:
         warp.now += kRates.branch_latency;
+        if (warp.branches_back()) warp.looped_at = warp.now;
         if (setting_.spill_loads != 0) spill(warp);
         break;
       case Role::load:
         return load(warp, cost, effect);
       case Role::store:
         (effect.lines == 0 ? warp.shared_store_at : warp.global_store_at) = now;
-        write(effect, pass_banks(now, cost, effect), *warp.block);
+        memory_.write(warp.block->lines, effect, memory_.pass_banks(now, cost, effect));
         break;
       case Role::atomic:
-        return write(effect, pass_banks(now, cost, effect), *warp.block) +
+        return memory_.write(warp.block->lines, effect, memory_.pass_banks(now, cost, effect)) +
                (effect.lines == 0 ? kRates.shared_latency : kRates.l2_latency);
       case Role::cp_async:
-        extend(read(*warp.block, cost, effect, now));
+        extend(memory_.read(warp.block->lines, cost, effect, now));
         break;
       case Role::wgmma:
-        extend(std::max(unit_free, banks_.use(now, cost.shared_passes)) + cost.latency);
+        extend(std::max(unit_free, memory_.banks.use(now, cost.shared_passes)) + cost.latency);
         break;
       case Role::tma_store:
-        extend(beyond_l1(now, effect.tma_bytes, true) + kRates.tma_latency);
+        extend(memory_.send(start_tma(warp, effect), effect.tma_bytes, effect.tma_bytes) + kRates.tma_latency);
         break;
       case Role::tma_load:
         arrive(*warp.block, effect.signal,
-               beyond_l1(now, effect.tma_bytes, false) + setting_.miss_latency + kRates.tma_latency);
+               memory_.fetch(start_tma(warp, effect), effect.tma_bytes, effect.tma_bytes) + kRates.tma_latency);
         break;
       case Role::commit:
       case Role::wait_group:
@@ -278,8 +293,8 @@ class Multiprocessor {
     const double loads = instructions * setting_.spill_loads, stores = instructions * setting_.spill_stores;
     const double beyond = (stores + loads * setting_.spill_misses) * emulator::kLineBytes;
     warp.now = std::max({schedulers_.at(warp.scheduler).issue.use(warp.now, loads + stores),
-                         banks_.use(warp.now, loads + stores) - kRates.queue_cycles,
-                         l2_.use(warp.now, beyond / setting_.l2_bytes_per_cycle) - kRates.l2_latency});
+                         memory_.banks.use(warp.now, loads + stores) - kRates.queue_cycles,
+                         memory_.l2.use(warp.now, beyond / setting_.l2_bytes_per_cycle) - kRates.l2_latency});
     warp.now += loads / static_cast<double>(warp.filled_at.size()) *
                 std::lerp(kRates.l1_latency, kRates.l2_latency, setting_.spill_misses);
   }
@@ -297,60 +312,20 @@ class Multiprocessor {
   // The load takes as long as it would from here, but it has been moved up as far as ptxas could.
   double load(Warp& warp, const Cost& cost, const Effect& effect) {
     const double store_at = effect.lines == 0 ? warp.shared_store_at : cost.is_read_only ? 0 : warp.global_store_at;
-    double start = std::max(warp.barrier_at, store_at);
+    double start = std::max({warp.barrier_at, store_at, effect.lines == 0 ? 0 : warp.looped_at});
     const auto slot = [&](int i) -> double& { return warp.filled_at[(warp.next_to_fill + i) % warp.filled_at.size()]; };
-    const int least =
-        effect.lines == 0 ? 0 : static_cast<int>(double(warp.filled_at.size()) / kRates.most_global_loads);
-    const int registers = std::max(cost.registers, least);
-    for (int i = 0; i < registers; ++i) start = std::max(start, slot(i));
-    const double end = read(*warp.block, cost, effect, warp.now) - std::max(warp.now - start, 0.0);
-    for (int i = 0; i < registers; ++i) slot(i) = std::max(end, warp.now);
-    warp.next_to_fill += registers;
+    for (int i = 0; i < cost.registers; ++i) start = std::max(start, slot(i));
+    double end = memory_.read(warp.block->lines, cost, effect, warp.now) - std::max(warp.now - start, 0.0);
+    // The L1 answers in order, so a hit's passes come after the misses before it.
+    if (effect.lines != 0) warp.answered_at = end = std::max(end, warp.answered_at + effect.global_passes);
+    for (int i = 0; i < cost.registers; ++i) slot(i) = std::max(end, warp.now);
+    warp.next_to_fill += cost.registers;
     return end;
   }
 
-  double pass_banks(double now, const Cost& cost, const Effect& effect) {
-    const double for_l1 = effect.lines == 0 ? 0 : effect.global_passes + effect.requests * kRates.l1_request;
-    l1_cycles_ += for_l1;
-    const double again = effect.shifted_bytes * kRates.shifted_copy / emulator::kLineBytes;
-    return banks_.use(now, std::max(for_l1, (effect.shared_passes + cost.shared_passes) * kRates.shared_pass) + again);
-  }
-
-  double beyond_l1(double now, double bytes, bool writes) {
-    (writes ? bytes_written_ : bytes_read_) += bytes;
-    const double in_dram = bytes * (writes ? setting_.dram_writes : setting_.dram_reads);
-    return std::max(l2_.use(now, bytes / setting_.l2_bytes_per_cycle),
-                    dram_.use(now, in_dram / setting_.dram_bytes_per_cycle));
-  }
-
-  static std::span<const emulator::LineUse> lines_of(const Effect& effect, const Block& block) {
-    return std::span(block.trace->line_uses).subspan(effect.first_line, effect.lines);
-  }
-
-  double write(const Effect& effect, double now, const Block& block) {
-    int sectors = 0;
-    for (const emulator::LineUse& use : lines_of(effect, block)) sectors += std::popcount(use.sectors);
-    return sectors == 0 ? now : beyond_l1(now, sectors * emulator::kSectorSize, true);
-  }
-
-  // A line stays in the L1 until as many others have come as it holds.
-  double read(Block& block, const Cost& cost, const Effect& effect, double now) {
-    const double passed = pass_banks(now, cost, effect);
-    if (effect.lines == 0) return passed + kRates.shared_latency;
-    double end = passed + kRates.l1_latency;
-    if (cost.skips_l1) l2_.use(passed, effect.shifted_bytes * kRates.shifted_copy / setting_.l2_bytes_per_cycle);
-    for (const emulator::LineUse& use : lines_of(effect, block)) {
-      CachedLine& line = block.lines[use.line];
-      if (cost.skips_l1 || (fills_ - line.fills) * emulator::kLineBytes > setting_.l1_bytes) line.sectors = 0;
-      if (line.sectors == 0 && !cost.skips_l1) ++fills_;
-      if (const int missing = std::popcount(use.sectors & ~line.sectors); missing != 0) {
-        line.arrives = beyond_l1(passed, missing * emulator::kSectorSize, false) + setting_.miss_latency;
-      }
-      line.sectors |= use.sectors;
-      line.fills = fills_;
-      end = std::max(end, line.arrives);
-    }
-    return end;
+  // TMA takes its operands from a warp's uniform registers, so the lanes start their copies one after another.
+  static double start_tma(Warp& warp, const Effect& effect) {
+    return warp.now += std::max(effect.tma_copies - 1, 0) * kRates.tma_issue;
   }
 
   const emulator::LaunchSample& launch_;
@@ -359,11 +334,12 @@ class Multiprocessor {
   const int blocks_;
   std::vector<Block> places_;
   std::priority_queue<Turn> queue_;
+  std::deque<Warp*> lined_up_;
   std::array<Scheduler, kSchedulers> schedulers_;
-  Resource banks_, l2_, dram_;
+  MemoryPath memory_{setting_};
   std::uint64_t turns_ = 0;
   int started_ = 0;
-  double issued_ = 0, end_ = 0, fills_ = 0, l1_cycles_ = 0, bytes_read_ = 0, bytes_written_ = 0;
+  double issued_ = 0, end_ = 0;
   bool is_cut_ = false;
 };
 
@@ -372,8 +348,6 @@ class Multiprocessor {
 Replay& Replay::add(const Replay& other, double times) {
   cycles += other.cycles * times;
   for (std::size_t i = 0; i < busy.size(); ++i) busy.at(i) += other.busy.at(i) * times;
-  bytes_read += other.bytes_read * times;
-  bytes_written += other.bytes_written * times;
   return *this;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <span>
 
 #include "host/estimate/costs.hpp"
@@ -19,18 +20,18 @@ struct Setting {
   int places = 1;  // for blocks at a time
   int registers = 0;
   double l1_bytes = 0;
+  double l2_reach = std::numeric_limits<double>::infinity();  // the L2 loses a line once so many more bytes are fetched
   double l2_bytes_per_cycle = 0, dram_bytes_per_cycle = 0;
-  double dram_reads = 0, dram_writes = 0;    // the bytes that each byte between L1 and L2 costs there
+  double dram_reads = 0, dram_writes = 0;    // the bytes that it costs there when a block first reads or writes one
+  double dram_waits = 0;                     // the share of those reads that wait for DRAM
   double spill_loads = 0, spill_stores = 0;  // for each instruction
   double spill_misses = 0;                   // the share of those loads that miss the L1
-  double miss_latency = 0;                   // of a load that misses the L1
   Timeline* timeline = nullptr;              // is told of every instruction; for one block only
 };
 
 struct Replay {
   double cycles = 0;
-  std::array<double, kResources> busy{};     // cycles, by Limit
-  double bytes_read = 0, bytes_written = 0;  // beyond the L1
+  std::array<double, kResources> busy{};  // cycles, by Limit
 
   Replay& add(const Replay& other, double times);
 };

@@ -14,19 +14,19 @@ struct Rates {
   double shared_latency = 28;
   double l1_latency = 36;
   double l2_latency = 280;
-  double dram_latency = 850;
-  double tma_latency = 200;  // on top of the memory's
+  double dram_latency = 850;  // for the slowest of a few loads; one alone takes 690
+  double tma_latency = 200;   // on top of the memory's
   double barrier_latency = 30;
   double branch_latency = 10;
   double block_latency = 500;  // from one block's end to the start of the next in its place
   double launch_microseconds = 1.5;
 
   // What ptxas makes of PTX.
+  double tma_issue = 52;              // for each further lane, in a loop over those that start a copy
   double fma_issue = 1.1;             // operands meet in the banks of the register file
   double integer_issue = 0.6;         // it merges shifts, sums and logic
   double lookahead = 24;              // it moves independent arithmetic this far up...
   double registers_for_loads = 0.25;  // ...and loads until this share of the registers waits for them
-  double most_global_loads = 8;       // that it moves up, however many registers there are
 
   // Rates.
   double shared_pass = 1.08;  // through the banks, which L1 and shared memory have in common

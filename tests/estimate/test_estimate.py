@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import subprocess
 import tempfile
@@ -18,8 +19,8 @@ def gemmsteps(*arguments):
     return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False)
 
 
-def compare(path, *options):
-    command = [ROOT / "scripts/compare_estimates", path, "--program", PROGRAM, *options]
+def compare(*paths):
+    command = [ROOT / "scripts/compare_estimates", *paths, "--program", PROGRAM]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -30,7 +31,7 @@ class Estimate(unittest.TestCase):
         return json.loads(done.stdout)
 
     def test_the_ladder_meets_its_recorded_times(self):
-        done = compare(LADDER, "--precision", "f32,f16")
+        done = compare(LADDER, LADDER.with_name("ladder_shapes.json"))
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
     def test_the_comparison_fails_on_other_times(self):
@@ -60,6 +61,27 @@ class Estimate(unittest.TestCase):
         self.assertEqual(done.returncode, 1, done.stderr)
         self.assertIn("tiled.cu:18", done.stderr)
         self.assertNotIn("estimated_us", json.loads(done.stdout)[0])
+
+    def test_bulk_copies_by_every_lane_cost_more_than_plain_loads(self):
+        bulk, plain = self.records("--kernel", HERE / "barrier_loop.cu", "--kernel", HERE / "tiled.cu", "--shape", 32)
+        self.assertGreater(bulk["estimated_us"], plain["estimated_us"] + 0.5)  # the loop over lanes takes 0.37
+
+    def test_a_race_does_not_cost_the_estimate(self):
+        racing = ("--kernel", HERE / "tiled.cu", "-DRACES")
+        self.assertIn("race", gemmsteps("check", *racing, "--shape", 64).stderr)
+        self.assertEqual(self.records(*racing)[0]["limit"], "shared memory")
+
+    def test_a_long_loop_around_an_mbarrier_is_followed_to_its_end(self):
+        short, long = self.records("--kernel", HERE / "barrier_loop.cu", "--shape", "1024x1024x4096,1024x1024x8192")
+        self.assertAlmostEqual(long["estimated_us"] / short["estimated_us"], 2, delta=0.1)
+
+    def test_the_main_job_shows_the_estimates_of_the_command(self):
+        column = re.compile(r"^(\w+) .* ~(\S+ \w?s) ", re.MULTILINE)
+        shown = dict(column.findall(gemmsteps().stdout))
+        # The main job does without ptxas for all of these but the first.
+        steps = ["wgmma_tma", "wgmma_specialized", "wgmma_overlapped", "split_bf16x6", "split_fp16x3", "auto"]
+        estimated = dict(column.findall(gemmsteps("estimate", "--steps", ",".join(steps)).stdout))
+        self.assertEqual({step: shown[step] for step in steps}, estimated)
 
     def test_loops_beyond_the_trace_are_counted_in_little_memory(self):
         short, long = self.records("--steps", "coalesced", "--shape", "8192x8192x8192,8192x8192x32768")

@@ -19,7 +19,8 @@ int emulated_arch() {
 
 std::string estimate_of(const Step& step) try {
   const Case test = Selection{}.jobs(estimating_defaults({&step})).front().test;
-  return fmt::format("{}", estimate::estimate(step, test).seconds());
+  // Only kernels for Hopper pin their registers, and CI fails if one of the library's spills there.
+  return fmt::format("{}", estimate::estimate(step, test, estimate::Spills::ruled_out).seconds());
 } catch (const Error&) {
   return "";
 }

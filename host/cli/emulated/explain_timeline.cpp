@@ -34,7 +34,6 @@ void replay_alone(const emulator::LaunchSample& launch, int registers, const Nam
                                   .l1_bytes = estimate::on_chip_bytes(card.arch) - launch.shared_bytes,
                                   .l2_bytes_per_cycle = estimate::kRates.port_bytes,
                                   .dram_bytes_per_cycle = estimate::kRates.port_bytes,
-                                  .miss_latency = estimate::kRates.l2_latency,
                                   .timeline = &timeline};
   replay(launch, costs, setting, 1);
 }
