@@ -117,10 +117,13 @@ class Slicer {
 
 std::vector<SampledInstruction> outline_of(const Kernel& kernel) {
   std::vector<SampledInstruction> code;
+  std::map<std::uint32_t, std::string> files;  // finding a file's path takes system calls
   for (const Instruction& decoded : kernel.code) {
     const std::string_view opcode = kernel.origins[code.size()].opcode;
     SampledInstruction& instruction = code.emplace_back(opcode, role_of(opcode));
-    instruction.source = kernel.source_of(kernel.origins[code.size() - 1].place);
+    const Place place = kernel.origins[code.size() - 1].place;
+    if (!files.contains(place.file)) files[place.file] = kernel.source_of(place).file;
+    instruction.source = {files[place.file], static_cast<int>(place.line)};
     instruction.group_kind = opcode.starts_with("wgmma") ? Role::wgmma
                              : has(opcode, ".bulk")      ? Role::tma_store
                                                          : Role::cp_async;
