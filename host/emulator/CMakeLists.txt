@@ -3,10 +3,14 @@ find_package(Threads REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 
-file(GLOB hot_sources CONFIGURE_DEPENDS counters.cpp instructions/*.cpp machine/*.cpp sampling/*.cpp)
-file(GLOB other_sources CONFIGURE_DEPENDS fault.cpp trace.cpp compile/*.cpp ptx/*.cpp runtime/*.cpp)
-add_library(gemmsteps_emulator SHARED ${hot_sources} ${other_sources})
-set_target_properties(gemmsteps_emulator PROPERTIES
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(gemmsteps_emulator SHARED ${sources})
+# One unit for each folder, but for the instructions, whose files have private names in common.
+foreach(folder compile machine ptx runtime sampling)
+  file(GLOB members ${folder}/*.cpp)
+  set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set_target_properties(gemmsteps_emulator PROPERTIES UNITY_BUILD ${GEMMSTEPS_UNITY_BUILD} UNITY_BUILD_MODE GROUP
   OUTPUT_NAME gemmsteps-emulator LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_include_directories(gemmsteps_emulator PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(gemmsteps_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE "${ZSTD_INCLUDE_DIR}")

@@ -1,4 +1,5 @@
 if(GEMMSTEPS_EMULATOR)
+  gemmsteps_compile_each_target_as_one_unit()
   add_library(gemmsteps_estimate STATIC costs.cpp estimate.cpp multiprocessor.cpp timeline.cpp)
   target_link_libraries(gemmsteps_estimate PUBLIC gemmsteps_course_emulated)
   target_compile_options(gemmsteps_estimate PRIVATE -O2)

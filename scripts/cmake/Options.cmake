@@ -19,7 +19,7 @@ option(GEMMSTEPS_EMULATOR "Link the same code against the CPU emulator too (need
 option(GEMMSTEPS_PYTHON "Build the Python module, as `pip install .` does (needs nanobind)" OFF)
 option(GEMMSTEPS_INSTALL "Give `cmake --install` the library and the command line" ${PROJECT_IS_TOP_LEVEL})
 option(GEMMSTEPS_WERROR "Treat compiler warnings as errors" OFF)
-option(GEMMSTEPS_UNITY_BUILD "Compile the files of the command line and the course in a few large units" ON)
+option(GEMMSTEPS_UNITY_BUILD "Compile the command line, the course and the emulator in a few large units" ON)
 option(GEMMSTEPS_LINEINFO "Keep source lines in GPU code, for Nsight Compute and compute-sanitizer" OFF)
 
 if(NOT GEMMSTEPS_GPU AND NOT GEMMSTEPS_EMULATOR)
