@@ -1,7 +1,8 @@
-"""Runs a small transformer with PyTorch's linear layers and with gemmsteps's, and compares outputs and time."""
+"""Runs a small transformer as it is and under gemmsteps.enabled(), and compares outputs and time."""
 
 import copy
 import sys
+from contextlib import nullcontext
 
 import gemmsteps
 import torch
@@ -9,23 +10,6 @@ from torch import Tensor, nn
 
 WIDTH, HEADS, LAYERS = 1024, 16, 4
 SEQUENCES, TOKENS = 8, 512
-
-
-class Linear(nn.Module):
-    """Takes the place of an nn.Linear, with the same parameters."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias
-
-    def forward(self, x: Tensor) -> Tensor:
-        return gemmsteps.gemm(x, self.weight.T, self.bias)
-
-
-def replace_linear_layers(module: nn.Module) -> nn.Module:
-    for name, child in module.named_children():
-        setattr(module, name, Linear(child) if isinstance(child, nn.Linear) else replace_linear_layers(child))
-    return module
 
 
 class Block(nn.Module):
@@ -63,13 +47,15 @@ def main() -> None:
 
     print(f"{'':<28}{'ms':>8}{'error':>10}")
     for dtype in (torch.float32, torch.bfloat16):
-        x, theirs = tokens.to(dtype), copy.deepcopy(model).to(dtype)
+        x, version = tokens.to(dtype), copy.deepcopy(model).to(dtype)
         errors = {}
-        for name, version in {"PyTorch": theirs, "gemmsteps": replace_linear_layers(copy.deepcopy(theirs))}.items():
-            errors[name] = (version(x) - exact).norm() / exact.norm()  # and a warm-up
-            print(f"{name:<12}{dtype!s:<16}{milliseconds(version, x):>8.2f}{errors[name]:>10.1e}")
+        for name, context in (("PyTorch", nullcontext()), ("gemmsteps", gemmsteps.enabled())):
+            with context:
+                errors[name] = (version(x) - exact).norm() / exact.norm()  # and a warm-up
+                print(f"{name:<12}{dtype!s:<16}{milliseconds(version, x):>8.2f}{errors[name]:>10.1e}")
         if not errors["gemmsteps"] <= 2 * errors["PyTorch"]:
             sys.exit("the outputs differ by more than rounding explains")
+    print(gemmsteps.summary())
 
 
 if __name__ == "__main__":

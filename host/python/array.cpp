@@ -10,13 +10,15 @@ namespace gemmsteps::python {
 
 namespace {
 
+nb::str full_name(nb::handle type) { return nb::str("{}.{}").format(type.attr("__module__"), type.attr("__name__")); }
+
+}  // namespace
+
 nb::tuple tuple_of(Sizes sizes) {
   nb::list list;
   for (const Index size : sizes) list.append(size);
   return nb::tuple(list);
 }
-
-nb::str full_name(nb::handle type) { return nb::str("{}.{}").format(type.attr("__module__"), type.attr("__name__")); }
 
 std::optional<Type> type_of(DLDataType dtype) {
   const auto is = [&](DLDataTypeCode code, int bits) {
@@ -28,8 +30,6 @@ std::optional<Type> type_of(DLDataType dtype) {
   if (is(kDLBfloat, 16)) return Type::bf16;
   return std::nullopt;
 }
-
-}  // namespace
 
 std::string text_of(Sizes sizes) { return nb::str(nb::handle(tuple_of(sizes))).c_str(); }
 
@@ -53,6 +53,7 @@ CUstream_st* Framework::current_stream(int device) const {
 
 nb::object Framework::empty(nb::handle like, Sizes shape) const { return part(kEmpty)(like, tuple_of(shape)); }
 nb::object Framework::dense(nb::handle array, Sizes shape) const { return part(kDense)(array, tuple_of(shape)); }
+nb::object Framework::widened(nb::handle array, Sizes shape) const { return part(kWidened)(array, tuple_of(shape)); }
 
 std::shared_ptr<void> Framework::scratch(const Array& like, std::size_t bytes) const {
   auto size = static_cast<Index>(bytes);
@@ -92,7 +93,7 @@ Array::Array(const char* name, nb::handle object, const Framework& framework)
   const DLDeviceType place = tensor_.device.device_type;
   if (place != kDLCUDA && place != kDLCUDAManaged) {
     const bool on_host = place == kDLCPU || place == kDLCUDAHost;
-    throw std::invalid_argument(std::string(name) + (on_host ? " is in host memory" : " is on another kind of device") +
+    refuse(std::string(name) + (on_host ? " is in host memory" : " is on another kind of device") +
                                 "; move it to a CUDA GPU first");
   }
   const std::optional<Type> type = type_of(tensor_.dtype);

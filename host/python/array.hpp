@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,11 @@ namespace nb = nanobind;
 
 using Sizes = std::span<const Index>;
 
+nb::tuple tuple_of(Sizes sizes);
 std::string text_of(Sizes sizes);
+std::optional<Type> type_of(DLDataType dtype);
+
+[[noreturn]] inline void refuse(const std::string& message) { throw std::invalid_argument(message); }
 
 class Array;
 
@@ -32,6 +37,7 @@ class Framework {
   [[nodiscard]] bool keeps_captured_memory() const { return part(kKeepsCapturedMemory).ptr() == Py_True; }
   [[nodiscard]] nb::object empty(nb::handle like, Sizes shape) const;
   [[nodiscard]] nb::object dense(nb::handle array, Sizes shape) const;
+  [[nodiscard]] nb::object widened(nb::handle array, Sizes shape) const;
 
   // Memory on that array's device, which is freed in the order of the current stream.
   [[nodiscard]] std::shared_ptr<void> scratch(const Array& like, std::size_t bytes) const;
@@ -47,6 +53,7 @@ class Framework {
     kCurrentStream,
     kEmpty,
     kDense,
+    kWidened,
     kKeepsCapturedMemory
   };
   [[nodiscard]] nb::handle part(Part index) const { return PyTuple_GetItem(parts_.ptr(), index); }
@@ -69,6 +76,9 @@ class Array {
 
   // In elements, for axis 1 (the last), 2 and so on. It is 0 where broadcasting would repeat the array.
   [[nodiscard]] Index stride_from_end(std::size_t axis) const;
+
+  // "a has shape (2, 3)", for messages.
+  [[nodiscard]] std::string with_shape() const { return name_ + (" has shape " + text_of(shape())); }
 
  private:
   const char* name_;

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include "host/python/override.hpp"
 #include "host/python/product.hpp"
 #include "kernels/core/views.hpp"
 
@@ -23,23 +24,42 @@ double number_from(const char* name, nb::handle object, const Framework& framewo
   nb::raise_type_error("%s is a %s, not a number", name, nb::inst_name(object).c_str());
 }
 
-std::optional<Precision> precision_from(nb::handle object) {
-  if (object.is_none()) return std::nullopt;
-  const std::string_view name = text_from("precision", object);
-  for (const Precision precision : kPrecisions) {
-    if (name_of(precision) == name) return precision;
-  }
+// The enumerator at the position of the name.
+template <class Enumeration>
+Enumeration named(const char* kind, nb::handle object, std::span<const std::string_view> names) {
+  const std::string_view name = text_from(kind, object);
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<Enumeration>(found - names.begin());
   std::string known;
-  for (const Precision precision : kPrecisions) known.append(known.empty() ? "" : ", ").append(name_of(precision));
-  throw std::invalid_argument("there is no precision '" + std::string(name) + "'; the precisions are " + known);
+  for (const std::string_view each : names) known.append(known.empty() ? "" : ", ").append(each);
+  refuse("there is no " + std::string(kind) + " '" + std::string(name) + "'; the " + kind + "s are " + known);
 }
 
-nb::object call_gemm(const nb::tuple& parts, nb::handle a, nb::handle b, nb::handle c, nb::handle alpha,
-                     nb::handle beta, nb::handle out, nb::handle step, nb::handle precision) {
+std::optional<Precision> precision_from(nb::handle object) {
+  if (object.is_none()) return std::nullopt;
+  std::array<std::string_view, kFormats.size()> names;
+  std::ranges::transform(kFormats, names.begin(), &Format::name);
+  return named<Precision>("precision", object, names);
+}
+
+Activation activation_from(nb::handle object) {
+  return object.is_none() ? Activation::none : named<Activation>("activation", object, kActivationNames);
+}
+
+nb::object call_gemm(const nb::tuple& parts, nb::handle a, nb::handle b, nb::handle c, nb::handle bias,
+                     nb::handle alpha, nb::handle beta, nb::handle activation, nb::handle out, nb::handle step,
+                     nb::handle precision) {
   const Framework framework(parts);
-  return multiply(framework,
-                  {a, b, c, out, number_from("alpha", alpha, framework), number_from("beta", beta, framework),
-                   text_from("step", step), precision_from(precision)});
+  return multiply(framework, {.a = a,
+                              .b = b,
+                              .c = c,
+                              .bias = bias,
+                              .out = out,
+                              .alpha = number_from("alpha", alpha, framework),
+                              .beta = number_from("beta", beta, framework),
+                              .activation = activation_from(activation),
+                              .step = text_from("step", step),
+                              .precision = precision_from(precision)});
 }
 
 nb::list names_of(const std::vector<Precision>& precisions) {
@@ -71,6 +91,11 @@ nb::list list_steps() {
 NB_MODULE(_core, module) {
   constexpr auto any = [] { return nanobind::arg().none(); };
   module.def("gemm", gemmsteps::python::call_gemm, nanobind::arg(), any(), any(), any(), any(), any(), any(), any(),
-             any());
+             any(), any(), any());
+  module.def("check_activation", [](nanobind::handle activation, gemmsteps::Index columns) {
+    gemmsteps::python::output_columns(gemmsteps::python::activation_from(activation), columns);
+  });
+  module.def("serve", gemmsteps::python::serve);
+  module.def("empty_on_current_device", gemmsteps::python::empty_on_current_device);
   module.def("steps", gemmsteps::python::list_steps);
 }

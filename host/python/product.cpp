@@ -1,95 +1,16 @@
 #include "host/python/product.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 #include <tuple>
 
 #include "host/launcher/memory_pool.hpp"
+#include "host/python/addends.hpp"
+#include "host/python/enqueue.hpp"
 #include "host/python/graph_memory.hpp"
-#include "kernels/core/error.hpp"
 #include "kernels/core/views.hpp"
 
 namespace gemmsteps::python {
 namespace {
-
-// What an array stands for: a batch of matrices, of which a vector lacks the axis of the rows or of the columns.
-struct Form {
-  Sizes batch;
-  std::optional<Index> rows, cols;
-
-  [[nodiscard]] std::size_t matrix_axes() const {
-    return std::size_t{rows.has_value()} + std::size_t{cols.has_value()};
-  }
-
-  [[nodiscard]] std::vector<Index> shape() const {
-    std::vector<Index> sizes;
-    sizes.reserve(batch.size() + 2);
-    sizes.assign(batch.begin(), batch.end());
-    if (rows) sizes.push_back(*rows);
-    if (cols) sizes.push_back(*cols);
-    return sizes;
-  }
-};
-
-Index product_of(Sizes sizes) { return std::accumulate(sizes.begin(), sizes.end(), Index{1}, std::multiplies{}); }
-
-Sizes batch_axes(Sizes shape, std::size_t matrix_axes) {
-  return shape.first(shape.size() - std::min(shape.size(), matrix_axes));
-}
-
-std::optional<std::vector<Index>> broadcast(Sizes first, Sizes second) {
-  if (first.size() < second.size()) std::swap(first, second);
-  std::vector<Index> sizes(first.begin(), first.end());
-  auto size = sizes.end() - std::ssize(second);
-  for (const Index other : second) {
-    if (*size == 1) *size = other;
-    if (*size++ != other && other != 1) return std::nullopt;
-  }
-  return sizes;
-}
-
-// Nothing if the strides are more than a layout, a leading dimension and one batch stride can describe.
-std::optional<View> view_of(const Array& array, const Form& form) {
-  const Index rows = form.rows.value_or(1);
-  const Index cols = form.cols.value_or(1);
-  View view = row_major(array.type(), array.data(), rows, cols);
-  if (rows == 0 || cols == 0 || product_of(form.batch) == 0) return view;
-
-  std::size_t axis = 0;
-  const Index across = form.cols ? array.stride_from_end(++axis) : 0;
-  const Index down = form.rows ? array.stride_from_end(++axis) : 0;
-  if ((cols == 1 || across == 1) && (rows == 1 || down >= cols)) {
-    view.ld = rows == 1 ? cols : down;
-  } else if ((rows == 1 || down == 1) && across >= rows) {
-    view = col_major(array.type(), array.data(), rows, cols, across);
-  } else {
-    return std::nullopt;
-  }
-
-  Index matrices = 1;
-  for (auto size = form.batch.rbegin(); size != form.batch.rend(); matrices *= *size++) {
-    const Index stride = array.stride_from_end(++axis);
-    if (*size == 1) continue;
-    if (matrices == 1) view.batch_stride = stride;
-    if (stride < 0 || stride != view.batch_stride * matrices) return std::nullopt;
-  }
-  return view;
-}
-
-// Replaces the array with a contiguous copy if it must.
-ConstView input_view(Array& array, const Form& form, const Framework& framework) {
-  if (const std::optional<View> view = view_of(array, form)) return *view;
-  std::vector<Index> shape = form.shape();
-  const bool shared = product_of(batch_axes(array.shape(), form.matrix_axes())) == 1;
-  if (shared) std::fill_n(shape.begin(), form.batch.size(), 1);
-  array = Array(array.name(), framework.dense(array.object(), shape), framework);
-  return view_of(array, form).value();
-}
-
-[[noreturn]] void refuse(const std::string& message) { throw std::invalid_argument(message); }
-
-std::string with_shape(const Array& array) { return array.name() + (" has shape " + text_of(array.shape())); }
 
 void require_same_place(const Array& array, const Array& a) {
   if (array.device() == a.device()) return;
@@ -104,7 +25,7 @@ void require_same_type(const Array& array, const Array& model, const char* other
                        dtype(array).c_str(), model.name(), dtype(model).c_str(), otherwise);
 }
 
-// For `c` and `out`.
+// For `c`, `bias` and `out`.
 std::optional<Array> result_like(const char* name, nb::handle object, const Array& a, const Framework& framework) {
   if (object.is_none()) return std::nullopt;
   Array array(name, object, framework);
@@ -115,58 +36,68 @@ std::optional<Array> result_like(const char* name, nb::handle object, const Arra
   return array;
 }
 
-void validate_result(const std::optional<Array>& c, const std::optional<Array>& out, const std::vector<Index>& shape) {
-  if (c && broadcast(c->shape(), shape) != shape) {
-    refuse(with_shape(*c) + ", which does not broadcast to the product's, " + text_of(shape));
+void validate_out(const Array& out, const std::optional<Array>& c, Sizes shape, Activation activation) {
+  if (c) require_same_type(*c, out);
+  if (!std::ranges::equal(out.shape(), shape)) {
+    refuse(out.with_shape() + (activation == Activation::swiglu ? "; swiglu's is " : "; the product's is ") +
+           text_of(shape));
   }
-  if (!out) return;
-  if (c) require_same_type(*c, *out);
-  if (!std::ranges::equal(out->shape(), shape)) refuse(with_shape(*out) + "; the product's is " + text_of(shape));
   for (std::size_t axis = 1; axis <= shape.size() && product_of(shape) > 0; ++axis) {
-    if (shape[shape.size() - axis] > 1 && out->stride_from_end(axis) == 0) {
+    if (shape[shape.size() - axis] > 1 && out.stride_from_end(axis) == 0) {
       refuse("out is a broadcast view, whose elements share memory; give it memory of its own");
     }
   }
 }
 
-void raise_unless_ok(const Status& status) {
-  if (status.ok()) return;
-  // The library's D can be wrong only if it is the caller's.
-  const std::string message = status.message.starts_with("D ") ? "out" + status.message.substr(1) : status.message;
-  if (status.code == Status::Code::invalid_argument) refuse(message);
-  PyErr_SetString(status.code == Status::Code::out_of_memory ? PyExc_MemoryError : PyExc_RuntimeError, message.c_str());
-  throw nb::python_error();
-}
-
-class OnDevice {
- public:
-  explicit OnDevice(int device) : device_(device) {
-    check_cuda(cudaGetDevice(&before_), "finding the current GPU");
-    if (device_ != before_) check_cuda(cudaSetDevice(device_), "selecting the arrays' GPU");
-  }
-  ~OnDevice() {
-    if (device_ != before_) static_cast<void>(cudaSetDevice(before_));
-  }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-
- private:
-  int device_, before_ = 0;
+struct Operand {
+  const Array& array;
+  Form form;
 };
 
-// Returns the workspace. It comes from the framework, which already holds the free memory.
-std::shared_ptr<void> enqueue(const Problem& problem, Options options, const Array& a, const Framework& framework) {
-  raise_unless_ok(workspace_bytes(problem, options.workspace_bytes, options.step));
-  auto workspace = options.workspace_bytes > 0 ? framework.scratch(a, options.workspace_bytes) : nullptr;
-  options.workspace = workspace.get();
-  raise_unless_ok([&] {
-    const nb::gil_scoped_release other_threads_may_run;  // a launch waits when the stream's queue is full
-    return gemm(problem, options);
-  }());
-  return workspace;
+// A batch that one stride cannot describe may be described without one of its axes. Returns such an axis, if a launch
+// for each of its elements is cheaper than copying the operands.
+std::optional<std::size_t> axis_to_loop_over(const std::array<Operand, 3>& operands) {
+  constexpr Index kBytesCopiedInALaunch = 4 << 20;
+  const Sizes batch = operands[0].form.batch;
+  if (batch.size() < 2) return std::nullopt;
+  Index copied = 0;
+  for (const auto& [array, form] : operands) {
+    if (!view_of(array, form)) copied += product_of(shape_of_copy(array, form)) * size_of(array.type());
+  }
+  std::optional<std::size_t> shortest;
+  for (std::size_t axis = 0; axis < batch.size() && copied > 0; ++axis) {
+    if (batch[axis] > (shortest ? batch[*shortest] : copied / kBytesCopiedInALaunch)) continue;
+    std::vector<Index> rest(batch.begin(), batch.end());
+    rest[axis] = 1;
+    const auto has_view = [&](const Operand& of) {
+      return view_of(of.array, {rest, of.form.rows, of.form.cols}).has_value();
+    };
+    if (std::ranges::all_of(operands, has_view)) shortest = axis;
+  }
+  return shortest;
+}
+
+// The operand's matrices at one index of that axis.
+View slice_of(const Operand& operand, std::size_t axis, Index index) {
+  const auto& [array, form] = operand;
+  std::vector<Index> rest(form.batch.begin(), form.batch.end());
+  rest[axis] = 1;
+  View view = view_of(array, {rest, form.rows, form.cols}).value();
+  const Index stride = array.stride_from_end(form.matrix_axes() + rest.size() - axis);
+  view.data = static_cast<std::byte*>(view.data) + index * stride * size_of(view.type);
+  return view;
 }
 
 }  // namespace
+
+Index output_columns(Activation activation, Index columns) {
+  if (activation != Activation::swiglu) return columns;
+  if (columns % 2 != 0) {
+    refuse("b has " + std::to_string(columns) + (columns == 1 ? " column" : " columns") +
+           "; swiglu needs an even number, the gates first and then the values");
+  }
+  return columns / 2;
+}
 
 nb::object multiply(const Framework& framework, const Arguments& arguments) {
   release_unused_graph_memory();
@@ -174,39 +105,62 @@ nb::object multiply(const Framework& framework, const Arguments& arguments) {
   Array b("b", arguments.b, framework);
   require_same_place(b, a);
   require_same_type(b, a);
-  std::optional<Array> c = result_like("c", arguments.c, a, framework);
+  Addends addends{.c = result_like("c", arguments.c, a, framework),
+                  .bias = result_like("bias", arguments.bias, a, framework)};
+  const std::optional<Array>& c = addends.c;
   const std::optional<Array> out = result_like("out", arguments.out, a, framework);
   if (!c && arguments.beta != 0) refuse("beta is not 0, so c is needed; to add to out, pass c=out");
 
   const Sizes left = a.shape(), right = b.shape();
-  const auto mismatch = [&](const char* rule) { refuse(with_shape(a) + " and " + with_shape(b) + "; " + rule); };
+  const auto mismatch = [&](const char* rule) { refuse(a.with_shape() + " and " + b.with_shape() + "; " + rule); };
   if (left.empty() || right.empty()) mismatch("each needs at least one dimension");
   const Index k = left.back();
   if (right[right.size() > 1 ? right.size() - 2 : 0] != k) mismatch("a must have as many columns as b has rows");
   const auto batch = broadcast(batch_axes(left, 2), batch_axes(right, 2));
   if (!batch) mismatch("their batch dimensions do not broadcast");
-  const Form result{.batch = *batch,
-                    .rows = left.size() > 1 ? std::optional(left[left.size() - 2]) : std::nullopt,
-                    .cols = right.size() > 1 ? std::optional(right.back()) : std::nullopt};
+  const Form product{.batch = *batch,
+                     .rows = left.size() > 1 ? std::optional(left[left.size() - 2]) : std::nullopt,
+                     .cols = right.size() > 1 ? std::optional(right.back()) : std::nullopt};
+  const Index columns = output_columns(arguments.activation, product.cols.value_or(1));
+  const Form a_form{*batch, product.rows, k}, b_form{*batch, k, product.cols};
+  const Form result{*batch, product.rows, product.cols ? std::optional(columns) : std::nullopt};
   const std::vector<Index> shape = result.shape();
-  validate_result(c, out, shape);
+  addends.validate(product);
+  if (out) validate_out(*out, c, shape, arguments.activation);
 
   const OnDevice on_device(a.device());
   const bool in_place = out && view_of(*out, result);
   const Array d = in_place ? *out : Array("out", framework.empty((out ? *out : c ? *c : a).object(), shape), framework);
-  Problem problem{.a = input_view(a, {*batch, result.rows, k}, framework),
-                  .b = input_view(b, {*batch, k, result.cols}, framework),
-                  .d = view_of(d, result).value(),
-                  .alpha = arguments.alpha,
+  CUstream_st* stream = framework.current_stream(a.device());
+  const auto launch = [&](const Problem& problem) {
+    const std::shared_ptr<void> workspace = enqueue(problem, {.stream = stream, .step = arguments.step}, a, framework);
+    if (framework.keeps_captured_memory() || !is_capturing(stream)) return;
+    using Used = std::tuple<Array, Array, Addends, Array, std::shared_ptr<void>>;
+    keep_for_graph(stream, std::make_shared<Used>(a, b, addends, d, workspace));
+  };
+
+  Problem problem{.alpha = arguments.alpha,
                   .beta = arguments.beta,
                   .batch = product_of(*batch),
-                  .precision = arguments.precision};
-  problem.c = arguments.beta == 0 ? ConstView(problem.d) : input_view(*c, result, framework);
-  CUstream_st* stream = framework.current_stream(a.device());
-  const std::shared_ptr<void> workspace = enqueue(problem, {.stream = stream, .step = arguments.step}, a, framework);
-  if (!framework.keeps_captured_memory() && is_capturing(stream)) {
-    using Used = std::tuple<Array, Array, std::optional<Array>, Array, std::shared_ptr<void>>;
-    keep_for_graph(stream, std::make_shared<Used>(a, b, c, d, workspace));
+                  .precision = arguments.precision,
+                  .activation = arguments.activation};
+  // With `out`, a later launch could be refused after an earlier one had written it.
+  const bool may_loop = !out && arguments.beta == 0 && !addends.bias;
+  const std::array<Operand, 3> operands{{{a, a_form}, {b, b_form}, {d, result}}};
+  if (const auto axis = may_loop ? axis_to_loop_over(operands) : std::nullopt) {
+    problem.batch /= (*batch)[*axis];
+    for (Index index = 0; index < (*batch)[*axis]; ++index) {
+      problem.a = slice_of(operands[0], *axis, index);
+      problem.b = slice_of(operands[1], *axis, index);
+      problem.c = problem.d = slice_of(operands[2], *axis, index);
+      launch(problem);
+    }
+  } else {
+    problem.a = input_view(a, a_form, framework);
+    problem.b = input_view(b, b_form, framework);
+    problem.c = problem.d = view_of(d, result).value();
+    addends.add_to(problem, product, framework);
+    launch(problem);
   }
 
   if (out && !in_place) out->object()[nb::ellipsis()] = d.object();

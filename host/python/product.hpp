@@ -6,11 +6,15 @@
 namespace gemmsteps::python {
 
 struct Arguments {
-  nb::handle a, b, c, out;  // the last two may be None
+  nb::handle a, b, c, bias, out;  // the last three may be None
   double alpha, beta;
+  Activation activation;
   std::string_view step;
   std::optional<Precision> precision;
 };
+
+// How many columns the activation makes of the product's. Raises ValueError if it cannot take so many.
+Index output_columns(Activation activation, Index columns);
 
 // Enqueues the product on the framework's current stream, and returns `out` or a new array.
 nb::object multiply(const Framework& framework, const Arguments& arguments);

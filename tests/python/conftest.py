@@ -21,9 +21,10 @@ class Gpu:
         assert got.shape == np.shape(expected)
         np.testing.assert_array_equal(got, np.asarray(expected).astype(got.dtype))
 
-    def check(self, a, b, c=None, *, alpha=1, beta=0, **options):
+    def check(self, a, b, c=None, *, alpha=1, beta=0, bias=None, **options):
         expected = alpha * (self.exact(a) @ self.exact(b)) + (beta * self.exact(c) if beta else 0)
-        result = gemmsteps.gemm(a, b, c, alpha=alpha, beta=beta, **options)
+        expected += 0 if bias is None else self.exact(bias)
+        result = gemmsteps.gemm(a, b, c, alpha=alpha, beta=beta, bias=bias, **options)
         assert type(result) is type(a)
         self.assert_equal(result, expected)
         return result

@@ -12,7 +12,9 @@ import pytest
 def test_signature():
     parameters = inspect.signature(gemmsteps.gemm).parameters.values()
     bare = inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
-    assert str(bare) == "(a, b, c=None, *, alpha=1.0, beta=None, out=None, step='auto', precision=None)"
+    assert str(bare) == (
+        "(a, b, c=None, *, alpha=1.0, beta=None, bias=None, activation=None, out=None, step='auto', precision=None)"
+    )
 
 
 def test_types_are_shipped():

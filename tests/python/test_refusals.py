@@ -16,6 +16,16 @@ REFUSALS = [
     ({"a": (2, 4, 5), "b": (3, 5, 3)}, ValueError, "batch dimensions"),
     ({"c": (2, 4, 3)}, ValueError, r"c has shape \(2, 4, 3\), which does not broadcast"),
     ({"a": (1, 5)}, ValueError, r"out has shape \(4, 3\); the product's is \(1, 3\)"),
+    ({"bias": (4,)}, ValueError, r"bias has shape \(4,\).* must have shape \(3,\).* or \(4, 1\)"),
+    ({"bias": (1,)}, ValueError, r"bias has shape \(1,\)"),
+    ({"bias": (4, 3)}, ValueError, r"bias has shape \(4, 3\)"),
+    ({"bias": (2, 1, 3)}, ValueError, r"bias has shape \(2, 1, 3\)"),
+    ({"bias": (3, "float16")}, TypeError, r"bias has dtype \S*float16, but a has dtype \S*float32"),
+    ({"bias": 1.0}, TypeError, "bias is a .*float"),
+    ({"activation": "tanh"}, ValueError, "no activation 'tanh'; the activations are none, relu"),
+    ({"activation": abs}, TypeError, "activation is a .*not a str"),
+    ({"activation": "swiglu"}, ValueError, "b has 3 columns; swiglu needs an even number"),
+    ({"activation": "swiglu", "b": (5, 8)}, ValueError, r"out has shape \(4, 3\); swiglu's is \(4, 4\)"),
     ({"beta": 1}, ValueError, "c is needed"),
     ({"alpha": "2"}, TypeError, "alpha is a str"),
     ({"alpha": ()}, TypeError, "alpha is a .*not a number"),
@@ -47,6 +57,9 @@ def test_out_needs_memory_of_its_own(gpu):
     a, b = gpu.integers(4, 4), gpu.integers(4, 4)
     with pytest.raises(ValueError, match="out shares elements with A"):
         gemmsteps.gemm(a, b, out=a)
+    out = gpu.integers(4, 4)
+    with pytest.raises(ValueError, match="out shares elements with bias"):
+        gemmsteps.gemm(a, b, bias=out[0], out=out)
     with pytest.raises(ValueError, match="out is a broadcast view"):
         gemmsteps.gemm(a, b, out=gpu.broadcast_to(gpu.integers(4), (4, 4)))
 

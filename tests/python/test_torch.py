@@ -32,6 +32,36 @@ def test_first_and_second_derivatives_match_pytorchs(torch, on_torch, a, b, c):
     torch.testing.assert_close(got, derivatives(2 * (a @ b) - 3 * c), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("bias", [(6,), (4, 1), (2, 1, 6)])
+@pytest.mark.parametrize("activation", gemmsteps.Activation.__args__)
+def test_derivatives_of_an_epilogue_match_differences_of_the_fused_kernel(torch, on_torch, activation, bias):
+    inputs = [on_torch.integers(*shape, dtype="float64") / 4 + 0.013 for shape in [(2, 4, 2), (2, 6), (6,), bias]]
+    inputs = [each.requires_grad_() for each in inputs]
+
+    def layer(a, b, c, bias):
+        return gemmsteps.gemm(a, b, c, alpha=2, beta=-3, bias=bias, activation=activation)
+
+    with torch.no_grad():
+        fused = layer(*inputs)
+    torch.testing.assert_close(layer(*inputs), fused, rtol=1e-12, atol=1e-12)
+    torch.manual_seed(0)
+    assert torch.autograd.gradcheck(layer, inputs, fast_mode=True)
+    assert torch.autograd.gradgradcheck(layer, inputs, fast_mode=True)
+
+
+def test_gradient_of_a_float_bias_is_summed_in_float(torch):
+    ones = torch.ones(2049, 2, dtype=torch.float16, device="cuda")
+    bias = torch.zeros(2, device="cuda", requires_grad=True)
+    gemmsteps.gemm(ones, ones[:2], bias=bias).sum().backward()
+    assert bias.grad.tolist() == [2049, 2049]
+
+
+@pytest.mark.parametrize(("activation", "words"), [("swiglu", "even number"), ("tanh", "no activation")])
+def test_a_wrong_activation_is_refused_with_gradients_too(on_torch, activation, words):
+    with pytest.raises(ValueError, match=words):
+        gemmsteps.gemm(on_torch.integers(4, 5).requires_grad_(), on_torch.integers(5, 3), activation=activation)
+
+
 @pytest.mark.parametrize(("w", "x"), [((512, 512), (192, 512, 1)), ((1, 512, 512), (2, 48, 512, 2))])
 def test_gradient_of_a_shared_matrix_is_never_held_for_each_batch(torch, on_torch, w, x):
     w, x = (on_torch.integers(*shape).requires_grad_() for shape in (w, x))
@@ -87,6 +117,33 @@ def test_views_are_not_copied(torch, on_torch, monkeypatch):
     a, b, out = on_torch.integers(3, 90, 70), on_torch.integers(80, 60), on_torch.integers(3, 99, 99)
     gemmsteps.gemm(a[:, 1::2, 3:53], b[5:45, :50].T, out=out[:, :40, 7:52].mT, step="shared_tile")
     on_torch.assert_equal(out[:, :40, 7:52].mT, on_torch.exact(a[:, 1::2, 3:53]) @ on_torch.exact(b[5:45, :50].T))
+
+
+@pytest.fixture
+def never_copying(on_torch, monkeypatch):
+    """Only vectors may be copied."""
+    binding = pytest.importorskip("gemmsteps._torch")
+    widened = binding.TORCH.widened
+
+    def widened_vector(tensor, shape):
+        assert 1 in shape[-2:]
+        return widened(tensor, shape)
+
+    monkeypatch.setattr(binding, "TORCH", binding.TORCH._replace(dense=None, widened=widened_vector))
+    return on_torch
+
+
+@pytest.mark.parametrize("beta", [1, -2])
+@pytest.mark.parametrize("shape", [(3,), (4, 1), (2, 1, 3), ()])
+def test_a_c_that_broadcasts_is_not_copied(never_copying, shape, beta):
+    a, b, c = (never_copying.integers(*each) for each in [(2, 4, 5), (5, 3), shape])
+    never_copying.check(a, b, c, beta=beta)
+    never_copying.check(a, b, c.expand(2, 4, 3), beta=beta)
+
+
+def test_a_large_batch_with_two_strides_is_not_copied(never_copying):
+    """Groups of queries that share their keys."""
+    never_copying.check(never_copying.integers(2, 4, 3, 2, 64), never_copying.integers(2, 4, 1, 64, 4096))
 
 
 def test_workspace_comes_from_pytorch_and_goes_back(torch, on_torch):

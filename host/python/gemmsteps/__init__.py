@@ -7,10 +7,13 @@ from importlib import import_module
 from typing import Any, Literal, TypedDict, TypeVar
 
 from . import _core
+from ._summary import Summary, summary
+from ._switch import disable, enable, enabled
 
-__all__ = ["Precision", "Step", "gemm", "steps"]
+__all__ = ["Activation", "Precision", "Step", "Summary", "disable", "enable", "enabled", "gemm", "steps", "summary"]
 
 Precision = Literal["f64", "f32", "f32_fast", "tf32", "f16", "bf16"]
+Activation = Literal["none", "relu", "gelu", "gelu_tanh", "silu", "swiglu"]
 _Array = TypeVar("_Array")
 
 
@@ -37,21 +40,31 @@ def gemm(
     *,
     alpha: float = 1.0,
     beta: float | None = None,
+    bias: _Array | None = None,
+    activation: Activation | None = None,
     out: _Array | None = None,
     step: str = "auto",
     precision: Precision | None = None,
 ) -> _Array:
-    """Returns alpha * (a @ b) + beta * c, computed on the arrays' GPU and the framework's current stream.
+    """Returns activation(alpha * (a @ b) + bias + beta * c), computed on the arrays' GPU and the current stream.
 
-    Shapes follow the rules of `a @ b`, and c broadcasts to the result. beta is 1 unless it is given. c is read only
-    if beta is not 0, and written only if it is also `out`. With 16-bit inputs, a float32 `out` or `c` gives a float32
-    result. `step` is a name from steps(). `precision` is the full precision of the dtype, unless float32 arrays ask
-    for "f32_fast" or "tf32".
+    Shapes follow the rules of `a @ b`, and c broadcasts to the product. beta is 1 unless it is given. c is read only
+    if beta is not 0, and written only if it is also `out`. A bias of shape (n,) is added to every row, and one of shape
+    (m, 1) to every column. "swiglu" takes the left half of the columns as gates and the right half as values, so its
+    result is half as wide. With 16-bit inputs, a float32 `out` or `c` gives a float32 result. `step` is a name from
+    steps(). `precision` is the full precision of the dtype, unless float32 arrays ask for "f32_fast" or "tf32".
     """
     if beta is None:
         beta = 0.0 if c is None else 1.0
-    kind: type = type(a)
-    result: _Array = _gemm_for(kind)(a, b, c, alpha, beta, out, step, precision)
+    result: _Array
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.compiler.is_compiling() and isinstance(a, torch.Tensor):
+        from ._operator import traced_gemm  # torch.compile follows an import statement, but not import_module
+
+        result = traced_gemm(a, b, c, bias, alpha, beta, activation, out, step, precision)
+    else:
+        kind: type = type(a)
+        result = _gemm_for(kind)(a, b, c, bias, alpha, beta, activation, out, step, precision)
     return result
 
 

@@ -7,6 +7,13 @@ import cupy
 from . import _core
 from ._framework import Framework
 
+
+def widened(array: cupy.ndarray, shape: tuple[int, ...]) -> cupy.ndarray:
+    copy = cupy.empty(shape, "float64" if array.itemsize == 8 else "float32")
+    copy[...] = array
+    return copy
+
+
 gemm = partial(
     _core.gemm,
     Framework(
@@ -16,6 +23,7 @@ gemm = partial(
         current_stream=lambda _: cupy.cuda.get_current_stream().ptr,
         empty=lambda like, shape: cupy.empty(shape, like.dtype),
         dense=lambda array, shape: cupy.broadcast_to(array, shape).copy(order="C"),
+        widened=widened,
         keeps_captured_memory=False,
     ),
 )

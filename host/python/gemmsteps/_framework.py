@@ -11,4 +11,5 @@ class Framework(NamedTuple):
     current_stream: Callable[[int], int]  # of a device
     empty: Callable[[Any, tuple[int, ...]], Any]  # a contiguous array of this one's dtype and device
     dense: Callable[[Any, tuple[int, ...]], Any]  # a contiguous copy, broadcast to the shape
+    widened: Callable[[Any, tuple[int, ...]], Any]  # the same, in float32 if the dtype is narrower
     keeps_captured_memory: bool  # what is allocated during a graph capture stays reserved for that graph
