@@ -1,7 +1,7 @@
 """Where the GPU's time goes in a step of a PyTorch program."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,20 +19,25 @@ class Profile:
     calls: Counter[str] = field(default_factory=Counter)
 
 
-def product_of(event: Any) -> str:
-    """As "addmm 8192×768×3072 nt", with any batch after the layout."""
-    first = PRODUCTS[event.name()]
-    (*batch, m, k), (*_, n) = event.shapes()[first : first + 2]
-    layout = "".join("n" if strides[-1] == 1 else "t" for strides in event.structured_input_strides()[first : first + 2])
-    return f"{event.name().removeprefix('aten::')} {m}×{n}×{k} {layout}" + (f", batch {batch[0]}" if batch else "")
+def products_in(tree: list[Any]) -> Iterator[tuple[int, str]]:
+    """Each one's id, and a name such as "addmm 8192×768×3072 nt"."""
+    for event in tree:
+        if event.name not in PRODUCTS:
+            yield from products_in(event.children)
+            continue
+        a, b = event.extra_fields.inputs[PRODUCTS[event.name] :][:2]
+        *batch, m, k = a.sizes
+        layout = "".join("n" if factor.strides[-1] == 1 else "t" for factor in (a, b))
+        name = f"{event.name.removeprefix('aten::')} {m}×{b.sizes[-1]}×{k} {layout}"
+        yield event.correlation_id, name + (f", batch {batch[0]}" if batch else "")
 
 
 def profile_step(step: Callable[[], object]) -> Profile:
     with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA], record_shapes=True) as profiler:
         step()
         cuda.synchronize()
-    events = profiler.profiler.kineto_results.events()  # profiler.events() would take seconds to build a tree
-    products = {event.correlation_id(): product_of(event) for event in events if event.name() in PRODUCTS}
+    raw = profiler.profiler.kineto_results  # profiler.events() takes seconds, and has no strides
+    events, products = raw.events(), dict(products_in(raw.experimental_event_tree()))
     result, end = Profile(calls=Counter(products.values())), 0
     kernels = (event for event in events if event.device_type() == DeviceType.CUDA and not event.is_user_annotation())
     for kernel in sorted(kernels, key=lambda kernel: kernel.start_ns()):
