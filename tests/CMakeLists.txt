@@ -52,6 +52,7 @@ add_tiling_test(too_many_threads "WarpTiling<128,128,16,16,16>" "1 to 32 whole w
 
 add_subdirectory(api)
 add_subdirectory(cli)
+add_subdirectory(calibrate)
 add_subdirectory(course)
 add_subdirectory(faulty_device)
 add_subdirectory(study)

@@ -114,20 +114,6 @@ STEP_TEST(AutoPricesAnyProblem, subject.is_auto()) {
   }
 }
 
-TEST(Auto, KeepsToCudaCoresOnACardWithoutTensorCores) {
-  const Device gtx{
-      .arch = 75, .code_arch = 75, .multiprocessors = 22, .shared_bytes = 64 * 1024, .l2_bytes = 1536 * 1024};
-  const Peaks peaks{75, 22, 1.785e9, 192e9, TensorCoreRate::none};
-  for (const Precision precision : {Precision::f32, Precision::f16, Precision::bf16}) {
-    for (const Index m : {1, 16, 4096}) {
-      const Problem problem = normalized(outline({.precision = precision, .m = m, .n = 4096, .k = 4096}));
-      const PricedPlan best = priced_plans(*find_step("auto"), problem, gtx, peaks).at(0);
-      EXPECT_TRUE(best.plan.kernel->traits.units == Units::cuda_cores && std::isfinite(best.microseconds))
-          << describe(best.plan);
-    }
-  }
-}
-
 // One block, working through a million terms alone, takes a thousand times too long.
 STEP_TEST(AutoSplitsAVeryLongK, subject.is_auto()) {
   for (const Index side : {1, 4, 16, 40}) {

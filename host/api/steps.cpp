@@ -172,11 +172,11 @@ std::vector<Step> make_steps() {
   steps.push_back({.name = "split_bf16x6",
                    .idea = "FP32 as six bf16 tensor-core products",
                    .kernels = split_bf16x6_kernels(),
-                   .choose = with_fewest_waves});
+                   .choose = with_cheapest_kernel});
   steps.push_back({.name = "split_fp16x3",
                    .idea = "Nearly FP32 as three scaled fp16 products",
                    .kernels = split_fp16x3_kernels(),
-                   .choose = with_fewest_waves});
+                   .choose = with_cheapest_kernel});
   steps.push_back(step_of(kFusion, Op::gemm));
   steps.push_back(auto_step());
   for (const Rung& rung : kGemvLadder) steps.push_back(step_of(rung, Op::gemv));

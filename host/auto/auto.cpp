@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "host/auto/candidates.hpp"
+#include "host/auto/cost_model.hpp"
 
 namespace gemmsteps {
 namespace {
@@ -35,15 +36,30 @@ Key key_of(const Problem& problem, const Device& device) {
 }
 
 // Pricing takes longer than launching, so each thread remembers its recent choices.
-Plan choose(const Step& step, const Problem& problem, const Device& device, Plan /*usual*/) {
+template <auto Choose>
+Plan remembering(const Step& step, const Problem& problem, const Device& device, Plan usual) {
   constexpr std::size_t kRemembered = 4096;
   thread_local std::map<std::pair<Key, const Step*>, Plan> recent;
   const std::pair key{key_of(problem, device), &step};
   if (const auto known = recent.find(key); known != recent.end()) return known->second;
   if (recent.size() == kRemembered) recent.clear();
-  const Plan cheapest = priced_plans(step, problem, device).at(0).plan;
-  recent.emplace(key, cheapest);
-  return cheapest;
+  return recent.emplace(key, Choose(step, problem, device, usual)).first->second;
+}
+
+Plan best_plan(const Step& step, const Problem& problem, const Device& device, Plan /*usual*/) {
+  return pick_from(priced_plans(step, problem, device), problem, card_model(device).tuning);
+}
+
+Plan cheapest_kernel(const Step& step, const Problem& problem, const Device& device, Plan plan) {
+  const CardModel& model = card_model(device);
+  PlanWork launches;
+  const auto rank = [&](const Kernel& kernel) {
+    count_work({&kernel, plan.swapped}, problem, device, model.peaks, launches);
+    return std::pair{std::max<Index>(kernel.traits.needs.shortest_k - problem.k(), 0),
+                     price_of(launches, model.peaks, model.costs())};
+  };
+  plan.kernel = &*std::ranges::min_element(step.kernels, {}, rank);
+  return plan;
 }
 
 std::vector<Plan> candidates(const Step& step, const Problem& problem, const Device& device) {
@@ -54,17 +70,23 @@ std::vector<Plan> candidates(const Step& step, const Problem& problem, const Dev
     const auto same_kernel = [kernel = plan.kernel](const Plan& other) { return other.kernel == kernel; };
     if (plans.size() < kCheapestCandidates || std::ranges::none_of(plans, same_kernel)) plans.push_back(plan);
   }
+  const Plan pick = pick_from(priced, problem, card_model(device).tuning);
+  if (std::ranges::count(plans, pick) == 0) plans.push_back(pick);
   return plans;
 }
 
 }  // namespace
+
+Plan with_cheapest_kernel(const Step& step, const Problem& problem, const Device& device, Plan usual) {
+  return remembering<cheapest_kernel>(step, problem, device, usual);
+}
 
 Step auto_step() {
   return {.name = "auto",
           .idea = "The fastest kernel for the problem and the card",
           .kernels = auto_kernels(),
           .folds_batches = true,
-          .choose = choose,
+          .choose = remembering<best_plan>,
           .candidates = candidates};
 }
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "host/launcher/peaks.hpp"
+#include "host/auto/card_model.hpp"
 #include "kernels/core/step.hpp"
 
 namespace gemmsteps {
@@ -21,6 +21,9 @@ std::vector<PricedPlan> priced_plans(const Step& step, const Problem& problem, c
 
 // The same for a card that need not be present.
 std::vector<PricedPlan> priced_plans(const Step& step, const Problem& problem, const Device& device,
-                                     const Peaks& peaks);
+                                     const CardModel& model);
+
+// The plan that was saved for the problem, if it is among these; otherwise the cheapest.
+Plan pick_from(const std::vector<PricedPlan>& priced, const Problem& problem, const Tuning& tuning);
 
 }  // namespace gemmsteps

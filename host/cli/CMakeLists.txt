@@ -27,7 +27,7 @@ file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp)
 file(GLOB emulated_sources CONFIGURE_DEPENDS emulated/*.cpp)
 gemmsteps_add_executable(gemmsteps_cli OUTPUT gemmsteps
   SOURCES ${sources} GPU_SOURCES ${gpu_sources} EMULATED_SOURCES ${emulated_sources}
-  USES gemmsteps_measure gemmsteps_course
+  USES gemmsteps_measure gemmsteps_calibrate gemmsteps_course
   LINK gemmsteps_cli_core EMULATED_LINK gemmsteps_estimate)
 
 # The page of `explain --html` goes into the program as one string.

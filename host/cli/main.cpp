@@ -12,17 +12,18 @@
 #include "kernels/core/error.hpp"
 
 // EMULATED commands live in emulated/; the GPU program hands them to gemmsteps-emulated.
-#define GEMMSTEPS_COMMANDS(BOTH, EMULATED)                         \
-  BOTH(list, "List the steps, and which of them this GPU can run") \
-  BOTH(device, "Show the GPU's properties, peaks and bandwidths")  \
-  BOTH(check, "Verify steps against an FP64 reference")            \
-  BOTH(bench, "Verify steps, then time them against cuBLAS")       \
-  EMULATED(estimate, "Predict times on a named card, with no GPU") \
-  EMULATED(explain, "Count a step's memory traffic, line by line") \
-  EMULATED(emulate, "Run a whole CUDA program on the emulator")    \
-  BOTH(profile, "Read a step's counters with Nsight Compute")      \
-  EMULATED(grade, "Hand out an exercise, or grade submissions")    \
-  BOTH(tune, "Verify, time and rank every configuration of a step")
+#define GEMMSTEPS_COMMANDS(BOTH, EMULATED)                          \
+  BOTH(list, "List the steps, and which of them this GPU can run")  \
+  BOTH(device, "Show the GPU's properties, peaks and bandwidths")   \
+  BOTH(check, "Verify steps against an FP64 reference")             \
+  BOTH(bench, "Verify steps, then time them against cuBLAS")        \
+  EMULATED(estimate, "Predict times on a named card, with no GPU")  \
+  EMULATED(explain, "Count a step's memory traffic, line by line")  \
+  EMULATED(emulate, "Run a whole CUDA program on the emulator")     \
+  BOTH(profile, "Read a step's counters with Nsight Compute")       \
+  EMULATED(grade, "Hand out an exercise, or grade submissions")     \
+  BOTH(tune, "Verify, time and rank every configuration of a step") \
+  BOTH(calibrate, "Fit the cost model of `auto` to this GPU")
 
 #define GEMMSTEPS_DECLARE(name, summary) Action declare_##name(Flags& flags);
 #define GEMMSTEPS_HERE(name, summary) Command{#name, summary, declare_##name},

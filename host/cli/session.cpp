@@ -4,10 +4,22 @@
 
 #include <algorithm>
 
+#include "host/auto/card_model.hpp"
 #include "host/baselines/baselines.hpp"
 #include "host/measure/gpu.hpp"
 
 namespace gemmsteps {
+namespace {
+
+// The library never prints, so this is where a user learns of the file.
+std::string remark_on_tuning() {
+  const CardModel& model = card_model(current_device());
+  const std::string path = printable(tuning_path(current_device()));
+  if (!model.refusal.empty()) return fmt::format("\nNot applying {}: {}", path, printable(model.refusal));
+  return model.tuning.costs || !model.tuning.plans.empty() ? "\nTuned by " + path : "";
+}
+
+}  // namespace
 
 Session::Session(std::vector<Job> jobs, Index time_limit) : jobs_(std::move(jobs)) {
   current_device();  // without a GPU, say so once
@@ -83,10 +95,10 @@ int Session::finish() const {
 
 std::string platform_line() {
   if (kEmulated) {
-    return "Emulating a GPU on the CPU: kernels are verified, but get no time.";
+    return "Emulating a GPU on the CPU: kernels are verified, but get no time." + remark_on_tuning();
   } else {
-    return fmt::format("{}, driver {}, CUDA {}, cuBLAS {}", current_device().name, driver_version(), runtime_version(),
-                       cublas_version());
+    return fmt::format("{}, driver {}, CUDA {}, cuBLAS {}{}", current_device().name, driver_version(),
+                       runtime_version(), cublas_version(), remark_on_tuning());
   }
 }
 

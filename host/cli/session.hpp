@@ -58,7 +58,7 @@ class Session {
   std::optional<Worker> worker_;  // in its place, if there are --kernel files
 };
 
-// One line: the GPU and its software, or that this is the emulator.
+// One line: the GPU and its software, or that this is the emulator. A second names any tuning file.
 std::string platform_line();
 
 }  // namespace gemmsteps

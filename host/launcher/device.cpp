@@ -8,14 +8,6 @@
 namespace gemmsteps {
 namespace {
 
-// Code built for an older card keeps to that card's shared memory, so it behaves the same wherever it runs.
-int shared_bytes_of_arch(int arch) {
-  if (arch < 80) return 64 * 1024;
-  if (arch == 80 || arch == 87) return 163 * 1024;
-  if (arch >= 90 && arch < 120) return 227 * 1024;
-  return 99 * 1024;
-}
-
 Device inspect(int ordinal) {
   cudaDeviceProp properties{};
   check_cuda(cudaGetDeviceProperties(&properties, ordinal), "reading the GPU's properties");
@@ -39,6 +31,13 @@ Device inspect(int ordinal) {
 std::string sm(int arch) { return "sm_" + std::to_string(arch); }
 
 }  // namespace
+
+int shared_bytes_of_arch(int arch) {
+  if (arch < 80) return 64 * 1024;
+  if (arch == 80 || arch == 87) return 163 * 1024;
+  if (arch >= 90 && arch < 120) return 227 * 1024;
+  return 99 * 1024;
+}
 
 int device_count() {
   static const int count = [] {

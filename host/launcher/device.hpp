@@ -12,6 +12,9 @@
 
 namespace gemmsteps {
 
+// Code built for an older card keeps to that card's shared memory, so it behaves the same wherever it runs.
+int shared_bytes_of_arch(int arch);
+
 bool meets(const Device& device, const Needs& needs);
 
 // What the card or the build lacks, and the remedy. Only for needs that are not met.

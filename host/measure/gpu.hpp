@@ -40,6 +40,8 @@ struct Replay {
   bool evict = false;  // empty the L2 before each sample, outside its time
   // Nothing runs between the calls, which can then overlap. Otherwise a tiny kernel does, whose time is taken off.
   bool back_to_back = false;
+  // One more call, numbered `calls`, comes just before each sample. A short replay would otherwise time fetching code.
+  bool warms_up = false;
 };
 
 // Captures `enqueue` for each call into one graph, and times its replays with events.

@@ -5,7 +5,7 @@ file(GLOB_RECURSE GEMMSTEPS_TUNED_KERNELS CONFIGURE_DEPENDS "${GEMMSTEPS_ROOT}/k
   "${GEMMSTEPS_ROOT}/kernels/tiles/*.cu" "${GEMMSTEPS_ROOT}/kernels/passes/*.cu" "${GEMMSTEPS_ROOT}/kernels/tuned/*.cu")
 file(GLOB GEMMSTEPS_LAUNCHER_SOURCES CONFIGURE_DEPENDS
   "${GEMMSTEPS_ROOT}/host/launcher/*.cpp" "${GEMMSTEPS_ROOT}/host/auto/*.cpp" "${GEMMSTEPS_ROOT}/host/api/*.cpp"
-  "${GEMMSTEPS_ROOT}/kernels/tuned/*/*.cpp")
+  "${GEMMSTEPS_ROOT}/kernels/tuned/*.cpp" "${GEMMSTEPS_ROOT}/kernels/tuned/*/*.cpp")
 
 # Kernels that only Hopper can run are compiled for Hopper alone.
 set(hopper_only "/kernels/(tuned/(wgmma_persistent|skinny_wgmma|split)/[^/]*|passes/(planes|outer_scales)\\.cu)$")

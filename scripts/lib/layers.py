@@ -26,6 +26,7 @@ LAYERS = [
     "host/baselines",
     "host/emulator",
     "host/measure",
+    "host/calibrate",
     "host/course",
     "host/estimate",
     "host/cli",

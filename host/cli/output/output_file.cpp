@@ -74,6 +74,7 @@ bool holds(const fs::path& path, FileKind kind) {
   std::string start(512, '\0');
   file.read(start.data(), std::ssize(start));
   if (kind == FileKind::page) return start.starts_with("<!DOCTYPE") && start.find("<title>gemmsteps") != start.npos;
+  if (kind == FileKind::timings) return start.starts_with("gemmsteps timings ");
   if (start.starts_with(kByteOrderMark)) start.erase(0, kByteOrderMark.size());
   return start.starts_with("file,exercise,variant,");
 }
@@ -111,7 +112,8 @@ void OutputFile::prepare_file(FileKind kind) {
   if (!is_new) require(access(target_.c_str(), R_OK | W_OK) == 0);
   if (is_new || has_earlier_text_) require(access(target_.parent_path().c_str(), W_OK) == 0);
   if (has_earlier_text_ && !holds(target_, kind)) {
-    constexpr std::array kNames{"JSON", "a table from `grade --csv`", "a page from `explain --html`"};
+    constexpr std::array kNames{"JSON", "a table from `grade --csv`", "a page from `explain --html`",
+                                "timings from `calibrate`"};
     refuse(name_, fmt::format("that would overwrite a file that is not {}; choose another name, or remove it",
                               kNames.at(static_cast<std::size_t>(kind))));
   }

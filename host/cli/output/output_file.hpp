@@ -9,7 +9,7 @@
 
 namespace gemmsteps {
 
-enum class FileKind : std::uint8_t { json, grades, page };
+enum class FileKind : std::uint8_t { json, grades, page, timings };
 
 // The path names nothing, standard output ("-"), a stream such as a pipe, or a file. A new file is valid from its first
 // result on. Where there is an earlier one, the new text grows beside it and takes its name in `finish`.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <vector>
 
 #include "host/launcher/launcher.hpp"
@@ -82,7 +83,7 @@ class GraphSide final : public Side {
  public:
   // `overhead` is the part of a replay's time that is not the calls'.
   GraphSide(const Replay& replay, const std::function<void(int, cudaStream_t)>& enqueue, double overhead = 0)
-      : replay_(replay), graph_(capture(replay.calls, enqueue)), overhead_(overhead) {}
+      : replay_(replay), enqueue_(enqueue), graph_(capture(replay.calls, enqueue)), overhead_(overhead) {}
 
   // The whole block is enqueued before the host waits, so the GPU never waits for the host inside a timed sample.
   std::vector<double> sample(int count) override {
@@ -91,6 +92,7 @@ class GraphSide final : public Side {
     cudaStream_t stream = timing_stream();
     for (std::size_t i = 0; i < samples.size(); ++i) {
       if (replay_.evict) evict_l2(stream);
+      if (replay_.warms_up) enqueue_(replay_.calls, stream);
       check_cuda(cudaEventRecord(events[2 * i], stream), "recording an event");
       check_cuda(cudaGraphLaunch(graph_.get(), stream), "replaying a graph");
       check_cuda(cudaEventRecord(events[2 * i + 1], stream), "recording an event");
@@ -114,14 +116,15 @@ class GraphSide final : public Side {
 
  private:
   Replay replay_;
+  std::function<void(int, cudaStream_t)> enqueue_;
   Executable graph_;
   double overhead_, period_ = 0;
 };
 
 // The time of a replay with only the separators in it.
 double separator_seconds(const Replay& replay) {
-  static std::map<std::pair<int, bool>, double> known;
-  const std::pair key{replay.calls, replay.evict};
+  static std::map<std::tuple<int, bool, bool>, double> known;
+  const std::tuple key{replay.calls, replay.evict, replay.warms_up};
   if (!known.contains(key)) {
     GraphSide separators(replay, [](int /*call*/, cudaStream_t stream) { run_separator(stream); });
     known[key] = alternate(std::array<Side*, 1>{&separators}, 0).front().seconds * replay.calls;
@@ -135,7 +138,7 @@ std::unique_ptr<Side> graph_side(const Replay& replay, const std::function<void(
   // Operands and workspace are made on the default stream, for which the timing stream does not wait.
   check_cuda(cudaStreamSynchronize(nullptr), "preparing the operands");
   if (replay.back_to_back) return std::make_unique<GraphSide>(replay, enqueue);
-  const auto after_separator = [&](int call, cudaStream_t stream) {
+  const auto after_separator = [enqueue](int call, cudaStream_t stream) {
     run_separator(stream);
     enqueue(call, stream);
   };

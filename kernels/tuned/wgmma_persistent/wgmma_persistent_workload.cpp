@@ -1,0 +1,20 @@
+#include "kernels/epilogue/deferred_route.hpp"
+#include "kernels/tuned/traffic.hpp"
+
+namespace gemmsteps {
+
+Workload wgmma_persistent_workload(const KernelCall& call) {
+  const Tiles& tiles = call.traits.tiles;
+  Workload work = persistent_workload(call);
+  add_tma_loads(work, call, call.a, tiles.block.m, call.size, tiles.cluster_across);
+  add_tma_loads(work, call, call.b, tiles.block.n, call.size, tiles.cluster);
+  work.operands = wgmma_operands(call, work.steps);
+
+  const DeferredRoute route = deferred_route(call.problem.d, call.problem.c, call.problem.beta != 0);
+  add_stores(work, call, route == DeferredRoute::by_tma_transposed);
+  work.defers_stores = route != DeferredRoute::at_once;
+  if (work.defers_stores) work.output_trips = 0;
+  return work;
+}
+
+}  // namespace gemmsteps
