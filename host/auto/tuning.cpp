@@ -68,7 +68,8 @@ std::string tuning_key(const Problem& problem) {
   add(" b=", problem.b);
   if (problem.beta != 0) add(" c=", problem.c);
   add(" d=", problem.d);
-  return is_gated(problem) ? key + " swiglu" : key;
+  if (problem.bias) key += " bias=" + to_string(problem.bias->rows) + 'x' + to_string(problem.bias->cols);
+  return problem.activation == Activation::none ? key : key + ' ' + std::string(name_of(problem.activation));
 }
 
 std::string tuning_path(const Device& device) {

@@ -6,6 +6,8 @@
 
 namespace gemmsteps {
 
+constexpr std::size_t kFewestProblems = 200;  // that are worth fitting
+
 // The fit never sees every fourth problem.
 constexpr bool is_held_out(std::size_t problem) { return problem % 4 == 3; }
 

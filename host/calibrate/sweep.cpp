@@ -5,6 +5,7 @@
 
 #include "host/api/steps.hpp"
 #include "host/auto/candidates.hpp"
+#include "host/calibrate/fit.hpp"
 #include "host/launcher/launcher.hpp"
 #include "host/launcher/plan.hpp"
 #include "host/measure/gpu.hpp"
@@ -20,7 +21,7 @@ constexpr double kMostBytes = 600e6;
 constexpr double kQuickCall = 80, kLongestCall = 2000, kReplay = 80;
 constexpr int kMostCalls = 8;
 
-constexpr std::size_t kCheapestPlans = 11, kOtherKernels = 5, kAnyPlans = 2;
+constexpr std::size_t kCheapestPlans = 13, kOtherKernels = 6, kAnyPlans = 2;
 constexpr double kPlausible = 1.6, kWorthExploring = 4;  // times the lowest price
 
 // The cheapest plans decide the picks. The rest show where the model is wrong, and time families that win only on
@@ -79,17 +80,14 @@ ProblemTimings time_plans(const Step& step, const Case& test, const std::vector<
   return timed;
 }
 
-}  // namespace
-
-Timings sweep(double seconds, std::uint64_t seed) {
+void add_problems(Timings& timings, const CardModel& model, double seconds, std::uint64_t seed) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   const Step& step = *find_step("auto");
-  Timings timings{current_device(), card_model(current_device()).peaks};
   Draw draw(seed, 1);
   for (const Case& test : sweep_problems(kMostProblems, seed)) {
     if (std::chrono::steady_clock::now() > end) break;
     if (Operands::bytes_of(test) > kMostBytes || why_unavailable(step, test.precision, timings.device)) continue;
-    const std::vector<PricedPlan> priced = priced_plans(step, normalized(outline(test)), timings.device);
+    const std::vector<PricedPlan> priced = priced_plans(step, normalized(outline(test)), timings.device, model);
     const double price = priced.front().microseconds;
     if (price > kLongestCall || draw.below(static_cast<std::size_t>(std::ceil(price / kQuickCall))) > 0) continue;
     try {
@@ -98,6 +96,19 @@ Timings sweep(double seconds, std::uint64_t seed) {
       if (error.failure() != Failure::out_of_memory) throw;
     }
   }
+}
+
+}  // namespace
+
+// Plans are chosen by their prices, which may be far off on a new card. So most are chosen after a first fit.
+Timings sweep(double seconds, std::uint64_t seed) {
+  constexpr double kFirstShare = 0.25;
+  constexpr std::uint64_t kSecondSeed = std::uint64_t{1} << 50;
+  CardModel model = card_model(current_device());
+  Timings timings{current_device(), model.peaks};
+  add_problems(timings, model, kFirstShare * seconds, seed);
+  if (timings.problems.size() >= kFewestProblems) model.tuning.costs = fit_costs(timings, model.costs());
+  add_problems(timings, model, (1 - kFirstShare) * seconds, seed + kSecondSeed);
   return timings;
 }
 

@@ -13,7 +13,6 @@ namespace gemmsteps {
 namespace {
 
 struct Calibrate {
-  static constexpr std::size_t kFewestProblems = 200;
   static constexpr double kLongestSweep = 3600;
 
   double seconds = 120;
