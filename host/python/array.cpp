@@ -94,7 +94,7 @@ Array::Array(const char* name, nb::handle object, const Framework& framework)
   if (place != kDLCUDA && place != kDLCUDAManaged) {
     const bool on_host = place == kDLCPU || place == kDLCUDAHost;
     refuse(std::string(name) + (on_host ? " is in host memory" : " is on another kind of device") +
-                                "; move it to a CUDA GPU first");
+           "; move it to a CUDA GPU first");
   }
   const std::optional<Type> type = type_of(tensor_.dtype);
   if (!type) {

@@ -13,12 +13,11 @@ namespace gemmsteps::python {
 namespace {
 
 // The parts of the Override tuple.
-constexpr int kFramework = 0, kAxes = 1, kInPlace = 2, kActivates = 3, kAllowsTf32 = 4, kHasNames = 5, kCounts = 6,
-              kOriginal = 7;
+constexpr int kFramework = 0, kAxes = 1, kInPlace = 2, kActivates = 3, kAllowsTf32 = 4, kCounts = 5, kOriginal = 6;
 
 // The keys of Override.counts.
 constexpr const char* kServed = "gemmsteps";
-constexpr const char *kDtype = "dtype", *kShape = "shape", *kScalar = "scalar", *kNames = "names";
+constexpr const char *kDtype = "dtype", *kShape = "shape", *kScalar = "scalar";
 constexpr const char *kArguments = "arguments", *kGpu = "gpu", *kMemory = "memory";
 
 // Nothing for a complex number or a bool, or for one whose overflow PyTorch may want to report.
@@ -59,13 +58,11 @@ std::variant<Arguments, const char*> translate(const nb::tuple& parts, const Fra
     }
   }
 
-  const nb::handle has_names = parts[kHasNames];
   const int axes = nb::cast<int>(parts[kAxes]);
   std::array<DLTensor, 4> views{};
   std::size_t count = 0;
   for (const nb::handle tensor : {call.a, call.b, call.c, call.out}) {
     if (tensor.is_none()) continue;
-    if (!has_names.is_none() && has_names(tensor).ptr() == Py_True) return kNames;
     DLTensor& view = views.at(count++);
     const nb::object keeper = framework.describe(tensor, view);
     if (!type_of(view.dtype) || type_of(view.dtype) != type_of(views[0].dtype)) return kDtype;

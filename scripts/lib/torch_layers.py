@@ -7,9 +7,10 @@ from typing import Any
 
 import gemmsteps
 import torch
-from results import ROOT
 from torch import Tensor
 from torch.nn import functional
+
+from results import ROOT
 from torch_timing import Callers, call_microseconds, host_microseconds
 
 Shape = tuple[int, int, int]

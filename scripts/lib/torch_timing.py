@@ -22,7 +22,8 @@ def call_microseconds(callers: Callers, sets: Sequence[Sequence[Any]], replays: 
     words = torch.zeros(32, dtype=torch.int32, device="cuda")
     eviction = torch.zeros(2 * torch.cuda.get_device_properties().L2_cache_size // 4, device="cuda")
     graphs = []
-    for call in (lambda *_: None, *callers.values()):
+    calls: list[Callable[..., Any]] = [lambda *_: None, *callers.values()]
+    for call in calls:
         graphs.append(torch.cuda.CUDAGraph())
         with torch.cuda.stream(torch.cuda.Stream()):
             graphs[-1].capture_begin()

@@ -13,6 +13,7 @@ import gemmsteps
 import torch
 import transformers
 from torch import Tensor
+
 from torch_profile import profile_step
 
 Row = dict[str, Any]

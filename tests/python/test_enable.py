@@ -2,7 +2,9 @@
 
 import re
 import threading
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import gemmsteps
 import pytest
@@ -84,6 +86,7 @@ LEFT = {
     "resized out": ("arguments", lambda torch, ones: torch.mm(ones(2, 3), ones(3, 4), out=ones(0))),
     "small self": ("arguments", lambda torch, ones: ones(1, 2).addmm_(ones(2, 2), ones(2, 2))),
     "host": ("arguments", lambda torch, ones: torch.mm(ones(2, 2), ones(2, 2).cpu())),
+    "too large": ("memory", lambda torch, ones: torch.mm(ones(1 << 22, 1), ones(1, 1 << 22))),
     "complex alpha": ("scalar", lambda torch, ones: torch.addmm(ones(2), ones(2, 2), ones(2, 2), alpha=1j)),
 }
 
@@ -96,7 +99,7 @@ def test_the_rest_gets_pytorchs_results_and_errors(torch, case):
         try:
             return call(torch, lambda *shape: torch.ones(shape, device="cuda")).tolist()
         except RuntimeError as error:
-            return type(error), str(error)
+            return type(error), str(error).split(". ")[0]  # the rest may tell how much memory is free
 
     expected = outcome()
     with gemmsteps.enabled():
@@ -135,6 +138,40 @@ def test_switching(torch, on_torch):
     assert not is_on()
 
 
+def test_names_are_not_lost_in_silence(torch):
+    if not hasattr(torch.Tensor, "refine_names"):
+        pytest.skip("this PyTorch has no named tensors")
+    a = torch.ones(2, 2, device="cuda")
+    named = a.refine_names("tokens", "width")
+    with gemmsteps.enabled():
+        assert (named @ a).names == ("tokens", None)
+        with pytest.raises(RuntimeError, match="Named tensors are currently unsupported"):
+            torch.mm(named, a)
+
+
+def test_a_call_that_waits_for_the_gil_outlives_disable(torch, on_torch):
+    """The other threads are inside our kernel, and waiting, when it is removed."""
+    a, stop = on_torch.integers(8, 8), threading.Event()
+
+    def work():
+        result = a @ a
+        while not stop.is_set():
+            result = a @ a
+        return result
+
+    gemmsteps.enable()
+    with ThreadPoolExecutor() as pool:
+        futures = [pool.submit(work) for _ in range(3)]
+        for _ in range(50):
+            time.sleep(0.002)
+            sum(range(50_000))  # holds the GIL
+            gemmsteps.disable()
+            gemmsteps.enable()  # which reuses what was freed
+        stop.set()
+    for future in futures:
+        assert torch.equal(future.result(), a @ a)
+
+
 def test_tf32_follows_pytorchs_setting(torch):
     if torch.cuda.get_device_capability() < (8, 0):
         pytest.skip("this GPU has no TF32")
@@ -168,15 +205,34 @@ def test_linear_forward_and_backward(torch, on_torch, autocast):
     assert served() == {"addmm": 1, "mm": 2}
 
 
-def test_in_a_cuda_graph(torch, on_torch):
+def test_both_passes_in_a_cuda_graph(torch, on_torch):
     x, weight, bias = on_torch.integers(64, 2048), on_torch.integers(48, 2048), on_torch.integers(48)
+
+    def results():
+        leaf = weight.detach().requires_grad_()
+        y = torch.nn.functional.linear(x, leaf, bias)
+        return [y.detach(), *torch.autograd.grad(y.sum(), leaf)]
+
     graph = torch.cuda.CUDAGraph()
     with gemmsteps.enabled(), torch.cuda.graph(graph):
-        y = torch.nn.functional.linear(x, weight, bias)
+        captured = results()
     x.copy_(on_torch.integers(64, 2048))
     graph.replay()
-    assert torch.equal(y, torch.nn.functional.linear(x, weight, bias))
-    assert served() == {"addmm": 1}
+    torch.testing.assert_close(captured, results(), rtol=0, atol=0)
+    assert served() == {"addmm": 1, "mm": 1}
+
+
+def test_compiled_code_in_its_own_graphs(torch, on_torch):
+    def program(x, weight):
+        return gemmsteps.gemm(x @ weight.T, weight, activation="relu")
+
+    compiled = torch.compile(program, fullgraph=True, mode="reduce-overhead")
+    for _ in range(4):  # a warm-up, the capture, and replays
+        x, weight = on_torch.integers(64, 2048), on_torch.integers(48, 2048)
+        with gemmsteps.enabled():
+            result = compiled(x, weight)
+        assert torch.equal(result, program(x, weight))
+    assert served() == {"mm": 2}
 
 
 def test_compiled_code(torch, on_torch):

@@ -57,8 +57,9 @@ def gemm(
     if beta is None:
         beta = 0.0 if c is None else 1.0
     result: _Array
-    torch = sys.modules.get("torch")
-    if torch is not None and torch.compiler.is_compiling() and isinstance(a, torch.Tensor):
+    torch: Any = sys.modules.get("torch")
+    has_operators = hasattr(getattr(torch, "library", None), "register_fake")  # since PyTorch 2.4
+    if has_operators and torch.compiler.is_compiling() and isinstance(a, torch.Tensor):
         from ._operator import traced_gemm  # torch.compile follows an import statement, but not import_module
 
         result = traced_gemm(a, b, c, bias, alpha, beta, activation, out, step, precision)

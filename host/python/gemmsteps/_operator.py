@@ -34,18 +34,8 @@ def compute(
     return _core.gemm(TORCH, a, b, c, bias, alpha, beta, activation, out, step, precision)
 
 
-def describe(
-    a: Tensor,
-    b: Tensor,
-    c: Tensor | None,
-    bias: Tensor | None,
-    alpha: float,
-    beta: float,
-    activation: str | None,
-    dtype: torch.dtype | None,
-    step: str,
-    precision: str | None,
-) -> Tensor:
+def describe(*inputs: Any) -> Tensor:
+    a, b, c, *_, activation, dtype, _, _ = inputs
     return (a if c is None else c).new_empty(result_shape(a, b, activation), dtype=dtype)
 
 

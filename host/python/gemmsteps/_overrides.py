@@ -3,13 +3,13 @@
 import ctypes
 import os
 import warnings
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
 
 from . import _core
 from ._framework import Framework
@@ -26,6 +26,10 @@ OPERATORS = (
 )
 
 
+# PyTorch frees a kernel when it is removed, even if another thread has entered it and is waiting for the GIL.
+RECENT_KERNELS: deque[object] = deque(maxlen=256 * len(OPERATORS))
+
+
 class Override(NamedTuple):
     """What the compiled module needs to serve one operator. It reads these by position."""
 
@@ -34,7 +38,6 @@ class Override(NamedTuple):
     in_place: bool
     activates: bool
     allows_tf32: Callable[[], bool]
-    has_names: Callable[[Tensor], bool] | None  # None in a PyTorch without named tensors
     counts: dict[str, int]  # of calls, under "gemmsteps" or the reason to leave them to PyTorch
     original: Callable[..., Any]
 
@@ -54,7 +57,9 @@ def tf32_setting() -> Callable[[], bool]:
 
 def install() -> torch.library.Library:
     # The allocator of compiled code costs a third of new_empty, which goes through the dispatcher again.
-    empty = partial(_core.empty_on_current_device, torch._C._dynamo.guards._empty_strided_cuda, torch._C._cuda_getDevice)
+    empty = partial(
+        _core.empty_on_current_device, torch._C._dynamo.guards._empty_strided_cuda, torch._C._cuda_getDevice
+    )
     framework, allows_tf32 = TORCH._replace(empty=empty), tf32_setting()
     keys = torch.DispatchKeySet(torch.DispatchKey.CUDA)
     library = torch.library.Library("aten", "IMPL")
@@ -66,11 +71,11 @@ def install() -> torch.library.Library:
             in_place=name.endswith("_"),
             activates=name == "_addmm_activation",
             allows_tf32=allows_tf32,
-            has_names=getattr(torch._C.TensorBase, "has_names", None),
             counts=counts_of(name),
             original=partial(torch.library.get_kernel(f"aten::{overload}", "CUDA").call_boxed, keys),
         )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
             library.impl(overload, partial(_core.serve, override), "CUDA", allow_override=True)
+        RECENT_KERNELS.append(torch.library.get_kernel(f"aten::{overload}", "CUDA"))
     return library
