@@ -47,6 +47,8 @@ struct Divisor {
     return {static_cast<unsigned>(value), static_cast<unsigned>(ceil_div(Index{1} << shift, value)), shift};
   }
 
+  __host__ __device__ explicit operator unsigned() const { return value; }
+
   friend __host__ __device__ unsigned operator/(unsigned n, const Divisor& d) {
     return static_cast<unsigned>(std::uint64_t{n} * d.multiplier >> d.shift);
   }

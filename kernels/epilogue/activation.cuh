@@ -9,15 +9,29 @@
 
 namespace gemmsteps {
 
-// x * sigmoid(linear * x + cubic * x^3)
-__device__ __forceinline__ float times_sigmoid(float x, double linear, double cubic) {
-  const auto to_base_two = [](double factor) { return static_cast<float>(-std::numbers::log2e * factor); };
-  const float exponent = x * (cubic == 0 ? to_base_two(linear) : fmaf(x * x, to_base_two(cubic), to_base_two(linear)));
-  return x * ptx::approximate_reciprocal(1 + ptx::approximate_exp2(exponent));
-}
+// x * sigmoid(linear * x + cubic * x^3), which is SiLU or GELU's tanh form.
+template <class Real>
+struct TimesSigmoid {
+  Real linear, cubic;  // for an exponential of base 2, and negated
 
-__device__ __forceinline__ double times_sigmoid(double x, double linear, double cubic) {
-  return x / (1 + exp(-x * (cubic == 0 ? linear : fma(x * x, cubic, linear))));
+  static __device__ constexpr TimesSigmoid of(double linear, double cubic) {
+    return {static_cast<Real>(-std::numbers::log2e * linear), static_cast<Real>(-std::numbers::log2e * cubic)};
+  }
+
+  static __device__ __forceinline__ Real at(Real x, Real exponent) {
+    if constexpr (sizeof(Real) == 8) {
+      return x / (1 + exp2(exponent));
+    } else {
+      return x * ptx::approximate_reciprocal(1 + ptx::approximate_exp2(exponent));
+    }
+  }
+
+  __device__ __forceinline__ Real operator()(Real x) const { return at(x, x * fma(x * cubic, x, linear)); }
+};
+
+template <class Real>
+__device__ __forceinline__ Real silu(Real x) {
+  return TimesSigmoid<Real>::at(x, x * TimesSigmoid<Real>::of(1, 0).linear);
 }
 
 // x * Phi(x), for the normal distribution's Phi, in half the instructions of erff. The polynomial is a minimax fit to
@@ -36,21 +50,31 @@ __device__ __forceinline__ float gelu(float x) {
 
 __device__ __forceinline__ double gelu(double x) { return x / 2 * (1 + erf(x * (std::numbers::sqrt2 / 2))); }
 
-// A real call, so that a kernel holds one copy of this however many accumulators it has. For swiglu it takes the gates.
+// Calls use(function) with the activation's function. For swiglu that is the gate's.
+template <class Real, class Use>
+__device__ __forceinline__ void with_activation(Activation activation, const Use& use) {
+  constexpr double kTanhLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  constexpr double kNextToNothing = 1e-30;  // zero would turn an infinity into NaN
+  constexpr auto kGeluTanh = TimesSigmoid<Real>::of(kTanhLinear, 0.044715 * kTanhLinear),
+                 kSilu = TimesSigmoid<Real>::of(1, kNextToNothing);
+  if (activation == Activation::gelu) return use([](Real x) { return gelu(x); });
+  if (activation == Activation::relu) return use([](Real x) { return x < 0 ? 0 : x; });  // NaN stays
+  const bool is_gelu = activation == Activation::gelu_tanh;
+  use(TimesSigmoid<Real>{is_gelu ? kGeluTanh.linear : kSilu.linear, is_gelu ? kGeluTanh.cubic : kSilu.cubic});
+}
+
+template <class Real, int N, class Function>
+__device__ __forceinline__ Vector<Real, N> mapped(Vector<Real, N> values, const Function& function) {
+#pragma unroll
+  for (int i = 0; i < N; ++i) values[i] = function(values[i]);
+  return values;
+}
+
+// A real call, so that a kernel holds one copy of this however many accumulators it has.
 template <class Real, int N>
 __device__ __noinline__ Vector<Real, N> activated(Vector<Real, N> values, Activation activation) {
-  constexpr double kTanhLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi,
-                   kTanhCubic = 0.044715 * kTanhLinear;
-  const auto map = [&](const auto& function) {
-#pragma unroll
-    for (int i = 0; i < N; ++i) values[i] = function(values[i]);
-    return values;
-  };
-  if (activation == Activation::gelu_tanh)
-    return map([&](Real x) { return times_sigmoid(x, kTanhLinear, kTanhCubic); });
-  if (activation == Activation::gelu) return map([](Real x) { return gelu(x); });
-  if (activation == Activation::relu) return map([](Real x) { return x < 0 ? 0 : x; });  // NaN stays
-  return map([](Real x) { return times_sigmoid(x, 1, 0); });
+  with_activation<Real>(activation, [&](const auto& function) { values = mapped(values, function); });
+  return values;
 }
 
 // Replaces each `Group` of `Count` values by function(group, the index of its first).

@@ -17,9 +17,6 @@ struct Epilogue {
   __host__ __device__ bool activates() const { return activation != Activation::none; }
   __host__ __device__ bool gates() const { return activation == Activation::swiglu; }
 
-  // For code that has found nothing else to do. The compiler then drops all the rest.
-  __device__ __forceinline__ Epilogue only_alpha() const { return {alpha, 0, Activation::none}; }
-
   __device__ __forceinline__ Accumulator scale(Accumulator accumulator, Accumulator bias = -0.0) const {
     return fma(alpha, accumulator, bias);
   }

@@ -24,7 +24,8 @@ struct Output {
   Index rows, cols, batch;  // of the product; a gated D is half as wide
   Epilogue<Accumulator<T>> epilogue;
   Bias<T> bias;
-  bool wide;  // C and D hold floats although the inputs are 16-bit
+  bool only_scales;  // the epilogue is alpha alone
+  bool wide;         // C and D hold floats although the inputs are 16-bit
   // The widest vector, in elements, that can start each row of both; 0 unless rows are contiguous. The same for
   // columns.
   int alignment, column_alignment;
@@ -51,18 +52,10 @@ struct Output {
             .epilogue = {static_cast<Accumulator<T>>(problem.alpha), static_cast<Accumulator<T>>(problem.beta),
                          problem.activation},
             .bias = Bias<T>::from(problem),
+            .only_scales = problem.beta == 0 && !has_bias_or_activation(problem),
             .wide = size_of(problem.d.type) > Index{sizeof(Element)},
             .alignment = alignment(Layout::row_major),
             .column_alignment = alignment(Layout::col_major)};
-  }
-
-  ConstView view() const { return view_of(d, d_strides, epilogue.gates() ? cols / 2 : cols); }
-  ConstView c_view() const { return view_of(c, c_strides, cols); }
-
-  ConstView view_of(const char* data, const Strides& strides, Index width) const {
-    const Type type = holds_accumulators() ? format_of(kPrecisionOf<T>).accumulator : format_of(kPrecisionOf<T>).d;
-    if (strides.col == 1) return {data, type, rows, width, Layout::row_major, strides.row, strides.batch};
-    return {data, type, rows, width, Layout::col_major, strides.col, strides.batch};
   }
 
   Output transposed() const {
@@ -76,8 +69,6 @@ struct Output {
   }
 
   __host__ __device__ bool holds_accumulators() const { return sizeof(Element) == sizeof(Accumulator<T>) || wide; }
-
-  __device__ bool only_scales() const { return !epilogue.reads_c() && !epilogue.activates() && !bias.exists(); }
 
   __device__ void move_to_batch(Index index) {
     const Index bytes = holds_accumulators() ? sizeof(Accumulator<T>) : sizeof(Element);
@@ -140,7 +131,13 @@ struct Output {
   template <int N, int Vectors>
   __device__ __forceinline__ auto finished(const Run<N, Vectors>& run,
                                            const Vector<Accumulator<T>, N> (&accumulators)[Vectors]) const {
-    auto results = before_activation(run, accumulators);
+    Vector<Accumulator<T>, Vectors * N> results;
+    if (__builtin_expect(only_scales, 1)) {
+#pragma unroll
+      for (int i = 0; i < Vectors * N; ++i) results[i] = epilogue.scale(accumulators[i / N][i % N]);
+      return results;
+    }
+    results = before_activation(run, accumulators);
     if (epilogue.activates()) activate<Vectors * N, /*AtOnce=*/4>(results.values, epilogue.activation);
     return results;
   }

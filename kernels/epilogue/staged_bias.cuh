@@ -20,9 +20,11 @@ struct alignas(32) StagedBias {
 
   Accumulator<T> values[kSize];
 
-  static __device__ constexpr int place_of(int i) { return i / 16 * 16 + i % 8 / 2 * 4 + i / 8 % 2 * 2 + i % 2; }
+  static __device__ constexpr unsigned place_of(unsigned i) {
+    return i / 16 * 16 + i % 8 / 2 * 4 + i / 8 % 2 * 2 + i % 2;
+  }
 
-  // For a whole warp. The right half of the tile lies `gap` columns further on.
+  // For a whole warp. The right half of the tile lies `gap` columns further on. No bias gives zeros.
   __device__ __forceinline__ void fill(const Output<T>& d, Coordinate corner, int gap = 0) {
     constexpr int kPerLane = std::max<int>(2, std::bit_ceil<unsigned>(kSize) / kWarpSize);
     const int mine = ptx::lane() * kPerLane;
@@ -30,7 +32,7 @@ struct alignas(32) StagedBias {
     const Index first = mine + (by_row ? corner.row : corner.col + (mine >= Cols / 2 ? gap : 0));
     const Index step = d.bias.row_bytes + d.bias.col_bytes;
     if (mine < kSize) {
-      const int count = count_below(by_row ? d.rows : d.cols, first, kPerLane);
+      const int count = d.bias.exists() ? count_below(by_row ? d.rows : d.cols, first, kPerLane) : 0;
       const auto loaded = Bias<T>::template load<kPerLane>(d.bias.data + first * step, step, count, d.bias.wide);
 #pragma unroll
       for (int i = 0; i < kPerLane; ++i) values[place_of(mine) + place_of(i)] = loaded[i];

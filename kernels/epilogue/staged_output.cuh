@@ -57,31 +57,33 @@ __device__ __forceinline__ void store_staged(const Output<T>& d, Index row, Inde
   __syncwarp();
 }
 
-// Whether a part of D is wholly inside, has aligned rows, and needs neither C nor an activation.
+// Whether a part of D has aligned rows, ends on whole squares of 16 columns, and needs nothing from C.
 template <class T>
-__device__ __forceinline__ bool is_plain(const Output<T>& d, Index row, Index col, int rows, int cols) {
-  return !d.epilogue.reads_c() && !d.epilogue.activates() && d.alignment >= 4 && row + rows <= d.rows &&
-         col + cols <= d.cols;
+__device__ __forceinline__ bool is_plain(const Output<T>& d, Index col, int cols) {
+  return !d.epilogue.reads_c() && d.alignment >= 4 && (col + cols <= d.cols || d.cols % 16 == 0);
 }
 
 // Sixteen finished columns of such a strip. Four lanes' pairs of floats fill a sector; 16-bit pairs do after a swap
-// between neighbouring lanes.
+// between neighbouring lanes. `rows` are inside D, counted from the lane's upper one.
 template <class Out, class Real>
-__device__ __forceinline__ void store_square(Out* upper, Index ld, const Vector<Real, 8>& results) {
+__device__ __forceinline__ void store_square(Out* upper, Index ld, const Vector<Real, 8>& results, int rows) {
   const int q = ptx::lane() % 4;
+  const auto store_if = [](bool inside, Out* to, const auto& pair) {
+    ptx::store_global_if(inside, to, bit_cast<Bits<sizeof pair>>(pair));
+  };
 #pragma unroll
   for (int i = 0; i < 4; i += 2) {
     Out* row = upper + 4 * i * ld;
     if constexpr (std::is_same_v<Out, Real>) {
-      store_global_vector(row + 2 * q, Vector<Real, 2>{results[i], results[i + 1]});
-      store_global_vector(row + 2 * q + 8, Vector<Real, 2>{results[i + 4], results[i + 5]});
+      store_if(4 * i < rows, row + 2 * q, Vector<Real, 2>{results[i], results[i + 1]});
+      store_if(4 * i < rows, row + 2 * q + 8, Vector<Real, 2>{results[i + 4], results[i + 5]});
     } else {
       const bool even = q % 2 == 0;
       const unsigned left = narrow_pair<Out>(results[i], results[i + 1]),
                      right = narrow_pair<Out>(results[i + 4], results[i + 5]);
       const unsigned theirs = __shfl_xor_sync(kAllLanes, even ? right : left, 1);
-      store_global_vector(reinterpret_cast<unsigned*>(row + q % 2 * 8 + q / 2 * 4),
-                          Vector<unsigned, 2>{even ? left : theirs, even ? theirs : right});
+      store_if(4 * i < rows, row + q % 2 * 8 + q / 2 * 4,
+               Vector<unsigned, 2>{even ? left : theirs, even ? theirs : right});
     }
   }
 }
@@ -92,27 +94,30 @@ __device__ __forceinline__ void store_whole_strip(const Output<T>& d, Index row,
                                                   const Accumulator<T> (&accumulators)[Accumulators], int lane_row,
                                                   void* scratch) {
   auto& bias = *static_cast<StagedBias<T, kStripRows, 2 * Accumulators>*>(scratch);
-  if (d.bias.exists()) bias.fill(d, {row, col});
-  const auto of_rows = bias.of_rows(d, lane_row);
-  const auto store = [&]<class Out>(Out* to, bool by_col) {
+  const int rows = count_below(d.rows, row, kStripRows) - lane_row, cols = count_below(d.cols, col, 2 * Accumulators);
+  const auto store_as = [&]<class Out>(Out* to, bool only_scales) {
     to += (row + lane_row) * d.d_strides.row + col;
+    const auto of_rows = only_scales ? Vector<Accumulator<T>, 2>{-0.0, -0.0} : bias.of_rows(d, lane_row);
 #pragma unroll
     for (int first = 0; first < Accumulators; first += 8) {
-      store_square(to + 2 * first, d.d_strides.row, bias.template scaled<8>(d, by_col, of_rows, accumulators, first));
+      auto results = bias.template scaled<8>(d, !only_scales && d.bias.differs_by_col(), of_rows, accumulators, first);
+      if (!only_scales && d.epilogue.activates()) activate<8, /*AtOnce=*/8>(results.values, d.epilogue.activation);
+      store_square(to + 2 * first, d.d_strides.row, results, 2 * first < cols ? rows : 0);
     }
   };
-  const auto store_as = [&](auto* to) { d.bias.differs_by_col() ? store(to, true) : store(to, false); };
-  if (OnlyWide || d.holds_accumulators()) {
-    store_as(reinterpret_cast<Accumulator<T>*>(d.d));
-  } else {
-    store_as(reinterpret_cast<typename Output<T>::Element*>(d.d));
-  }
+  const auto store = [&](bool only_scales) {
+    if (OnlyWide || d.holds_accumulators()) return store_as(reinterpret_cast<Accumulator<T>*>(d.d), only_scales);
+    store_as(reinterpret_cast<typename Output<T>::Element*>(d.d), only_scales);
+  };
+  if (OnlyWide || d.only_scales) return store(true);
+  if (d.bias.exists()) bias.fill(d, {row, col});
+  store(false);
   __syncwarp();  // nobody still reads the bias
 }
 
 // Stores a warp's strip of 16 rows, held as 16x8 tiles in the layout of mma.sync and wgmma.
-// `lane_row` is the first of this lane's two rows. `OnlyWide` is for a kernel that has a better route for a plain
-// 16-bit strip.
+// `lane_row` is the first of this lane's two rows. `OnlyWide` is for a kernel that has a better route for a
+// 16-bit D: of plain strips it meets hardly any but partial sums, and saves the code for the rest.
 template <bool OnlyWide = false, class T, int Accumulators>
 __device__ __forceinline__ void store_strip(const Output<T>& d, Index row, Index col,
                                             const Accumulator<T> (&accumulators)[Accumulators], Staging<T>& staging,
@@ -120,7 +125,7 @@ __device__ __forceinline__ void store_strip(const Output<T>& d, Index row, Index
   constexpr int kCols = std::gcd(2 * Accumulators, Staging<T>::kCols);
   const int lane_col = ptx::lane() % 4 * 2;
   if (row >= d.rows) return;
-  if (is_plain(d, row, col, kStripRows, 2 * Accumulators) && (!OnlyWide || d.holds_accumulators())) {
+  if (is_plain(d, col, 2 * Accumulators) && (!OnlyWide || (d.holds_accumulators() && d.only_scales))) {
     static_assert(sizeof(StagedBias<T, kStripRows, 2 * Accumulators>) <= sizeof staging);
     return store_whole_strip<OnlyWide>(d, row, col, accumulators, lane_row, &staging);
   }

@@ -26,7 +26,8 @@ struct ClusterK {
 
   // Back to back, two of these kernels share an SM, and keep each other's blocks evenly spread.
   [[nodiscard]] Geometry geometry(int threads, int shared_bytes, const Context& context) const {
-    return {schedule.count * size, static_cast<unsigned>(threads), shared_bytes, size, true, context.has_passes};
+    const int blocks = size * schedule.cluster;  // a cluster either splits K or shares its tiles
+    return {schedule.count * size, static_cast<unsigned>(threads), shared_bytes, blocks, true, context.has_passes};
   }
 
   // For the consumers, while they wait for the first stage.
@@ -41,6 +42,7 @@ struct ClusterK {
 
   // It may be no stages deep.
   __device__ __forceinline__ Work work() const {
+    if (size == 1) return schedule.work(blockIdx.x);
     Work work = schedule.work(blockIdx.x / by_size);
     const unsigned rank = blockIdx.x % by_size, first = work.stages * rank / by_size;
     work.origin.k += first * work.depth;
@@ -60,7 +62,7 @@ struct alignas(32) AccumulatorTile {
   __device__ __forceinline__ void add_and_store(const ClusterK<T>& cluster, const Work& work,
                                                 const float (&accumulators)[kN / 2], int lane_row) {
     const Output<T> d = cluster.d.of_batch(work.part);
-    if (cluster.size == 1 && !cluster.is_transposed && is_plain(d, work.origin.row, work.origin.col, kM, kN)) {
+    if (cluster.size == 1 && !cluster.is_transposed && is_plain(d, work.origin.col, kN)) {
       const int warp = threadIdx.x / kWarpSize;
       if (d.bias.exists()) ptx::sync_threads<1>(kThreads);  // nobody still reads the stages
       return store_whole_strip(d, work.origin.row + warp * kStripRows, work.origin.col, accumulators, lane_row,

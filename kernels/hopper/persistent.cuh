@@ -6,6 +6,16 @@
 
 namespace gemmsteps {
 
+// For the consumers, after they start each of a tile's stages. The second warpgroup leaves its last few stages until
+// the first has started all of its own. The tensor cores then work for each while the other finishes its accumulators.
+template <class Tiling>
+__device__ __forceinline__ void stagger(int warp, int stages, int stage) {
+  constexpr int kLead = 2, kBarrier = 1, kThreads = Tiling::kWarps * kWarpSize;
+  if (stages <= Tiling::kStages) return;  // the first could get a whole tile ahead
+  if (warp < 4 && stage == stages - 1) ptx::pass_threads<kBarrier>(kThreads);
+  if (warp >= 4 && stage == stages - 1 - kLead) ptx::sync_threads<kBarrier>(kThreads);
+}
+
 struct NoAssistance {
   __device__ void operator()() const {}
 };
@@ -19,9 +29,10 @@ __device__ __forceinline__ void run_persistent(const Maps& maps, const Scheduler
                                                const LoaderFor& loader_for, const Consume& consume,
                                                const Assist& assist = {}) {
   static_assert(Tiling::kWarpgroups == 2, "the registers are shared out for two consumer warpgroups");
+  if (threadIdx.x == kWarpSize) maps.prefetch();
   const int warp = warp_index();
   ptx::let_next_kernel_start();
-  ring.start(Tiling::kWarps, schedule.cluster, maps);
+  ring.template start<kSpecializedThreads / kWarpSize>(Tiling::kWarps, schedule.cluster);
   if (warp >= Tiling::kWarps) {
     ptx::shrink_registers<kProducerRegisters>();
     if (warp == Tiling::kWarps + 1) assist();

@@ -7,13 +7,14 @@
 
 namespace gemmsteps {
 
-// A thread's place in the ring. It carries on from one tile to the next.
+// A thread's place in the ring. It carries on from one tile to the next. A kernel may use only the first `depth`
+// stages, and be launched without memory for the rest.
 template <int Stages>
 struct RingCursor {
-  int index = 0, parity = 0;
+  int depth = Stages, index = 0, parity = 0;
 
   __device__ __forceinline__ void advance() {
-    if (++index < Stages) return;
+    if (++index < depth) return;
     index = 0;
     parity ^= 1;
   }
@@ -23,25 +24,32 @@ template <class Stage, int Stages>
 struct Ring {
   using Cursor = RingCursor<Stages>;
 
-  Stage stages[Stages];
   ptx::Barrier full[Stages], empty[Stages];
+  Stage stages[Stages];
+
+  static constexpr int bytes_for(int depth) { return sizeof(Ring) - (Stages - depth) * sizeof(Stage); }
 
   // For the whole block. Where blocks share tiles, a stage is empty only when the warps of all of them have left it.
   // None of this set-up touches the operands, so it overlaps the kernel before. `fill` waits for that to end,
   // and consumers must too.
-  template <class Maps>
-  __device__ __forceinline__ void start(int consumer_warps, int multicast, const Maps& maps) {
-    if (threadIdx.x == kWarpSize) maps.prefetch();
-    init_barriers(consumer_warps * multicast);
+  template <int Warps>
+  __device__ __forceinline__ void start(int consumer_warps, int multicast, int depth = Stages) {
+    init_barriers<Warps>(warp_index(), consumer_warps * multicast, depth);
     __syncthreads();
     if (multicast > 1) ptx::meet_cluster();
   }
 
-  // Enough for a second ring, before the first one's `start`.
-  __device__ __forceinline__ void init_barriers(int consumer_warps) {
-    if (threadIdx.x >= Stages) return;
-    ptx::init_barrier(full[threadIdx.x], 1);
-    ptx::init_barrier(empty[threadIdx.x], consumer_warps);
+  // Enough for a second ring, before the first one's `start`. A warp initialises its lanes' barriers one after another,
+  // so the stages are dealt out to the warps.
+  template <int Warps>
+  __device__ __forceinline__ void init_barriers(int warp, int consumer_warps, int depth = Stages) {
+    if (!ptx::elect_one()) return;
+#pragma unroll
+    for (int first = 0; first < Stages; first += Warps) {
+      if (first + warp >= depth) break;
+      ptx::init_barrier(full[first + warp], 1);
+      ptx::init_barrier(empty[first + warp], consumer_warps);
+    }
     ptx::publish_barriers();
   }
 
@@ -59,9 +67,8 @@ struct Ring {
   // The same for a block's only tile. The next kernel is let in shortly before the end: it then prefetches
   // just when memory would fall idle, and finds the blocks of this one spread evenly.
   template <class Load>
-  __device__ __forceinline__ void fill_once(int count, const Load& load) {
+  __device__ __forceinline__ void fill_once(Cursor& cursor, int count, const Load& load) {
     constexpr int kStagesLeft = 4;
-    Cursor cursor;
     fill(cursor, count, [&](Stage& stage, ptx::Barrier& barrier, int i) {
       load(stage, barrier, i);
       if (count - i <= kStagesLeft) ptx::let_next_kernel_start();
@@ -70,7 +77,7 @@ struct Ring {
 
   // For the producer thread, at the end: a block must not exit while another may still arrive at its barriers.
   __device__ __forceinline__ void drain(Cursor& cursor, int multicast) {
-    if (multicast > 1) fill(cursor, Stages, [](Stage&, ptx::Barrier&, int) {});
+    if (multicast > 1) fill(cursor, cursor.depth, [](Stage&, ptx::Barrier&, int) {});
   }
 
   __device__ __forceinline__ Stage& acquire(const Cursor& cursor) {
@@ -79,25 +86,28 @@ struct Ring {
   }
 
   // For a consumer warp that has finished with a stage.
-  __device__ __forceinline__ void release(int index, int multicast = 1, bool wanted = true) {
+  __device__ __forceinline__ void release(int index, int multicast = 1) {
     const int lane = threadIdx.x % kWarpSize;
-    ptx::arrive_if(wanted && multicast == 1 && lane == 0, empty[index]);
-    ptx::arrive_in_block_if(wanted && multicast > 1 && lane < multicast, empty[index], lane & (multicast - 1));
+    ptx::arrive_if(multicast == 1 && lane == 0, empty[index]);
+    ptx::arrive_in_block_if(multicast > 1 && lane < multicast, empty[index], lane & (multicast - 1));
   }
 
   // For a consumer warpgroup: accumulators = the product of the next `count` stages, at least one.
-  // It calls meanwhile() after starting each, when it would otherwise only wait.
+  // It calls meanwhile(i) after starting each but the first, when it would otherwise only wait.
   template <int Accumulators, class Meanwhile>
   __device__ __forceinline__ void multiply(Cursor& cursor, int count, float (&accumulators)[Accumulators],
                                            int warpgroup, int multicast, const Meanwhile& meanwhile) {
-    int previous = 0;
+    // Apart from the loop, the first stage shows the compiler that the accumulators' registers were free until now.
+    acquire(cursor).multiply(accumulators, warpgroup, /*first=*/true);
+    int previous = cursor.index;
+    cursor.advance();
 #pragma unroll 1
-    for (int i = 0; i < count; ++i, cursor.advance()) {
-      acquire(cursor).multiply(accumulators, warpgroup, i == 0);
+    for (int i = 1; i < count; ++i, cursor.advance()) {
+      acquire(cursor).multiply(accumulators, warpgroup, /*first=*/false);
       ptx::wgmma_wait<1>();
-      release(previous, multicast, i > 0);
+      release(previous, multicast);
       previous = cursor.index;
-      meanwhile();
+      meanwhile(i);
     }
     ptx::wgmma_wait<0>();
     ptx::pin_registers(accumulators);

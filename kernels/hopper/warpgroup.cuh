@@ -29,8 +29,8 @@ struct WarpgroupTiling {
   static constexpr int kK = DepthBytes / sizeof(Stored<T>);
 
   template <class T>
-  static constexpr Tiles tiles(int cluster = 1, int cluster_across = 1) {
-    return {{M, N, kK<T>}, {kWarpgroupRows, N, 1}, {kWarpgroupRows, N, 32 / sizeof(Stored<T>)}, Stages,
+  static constexpr Tiles tiles(int cluster = 1, int cluster_across = 1, int stages = Stages) {
+    return {{M, N, kK<T>}, {kWarpgroupRows, N, 1}, {kWarpgroupRows, N, 32 / sizeof(Stored<T>)}, stages,
             cluster,       cluster_across};
   }
 };
@@ -71,14 +71,10 @@ struct TensorMaps {
   }
 };
 
+// The numbers lie together, since each line of parameters that a starting kernel reads is a wait.
 struct TrimmedMaps : TensorMaps {
-  EdgeMap a_edge, b_edge;
-
-  __device__ __forceinline__ void prefetch() const {
-    TensorMaps::prefetch();
-    if (a_edge.bytes > 0) ptx::prefetch_map(a_edge.inside.map);
-    if (b_edge.bytes > 0) ptx::prefetch_map(b_edge.inside.map);
-  }
+  CUtensorMap a_edge, b_edge;
+  Trim a_trim, b_trim;
 };
 
 template <class T, class Tiling, Layout LA, Layout LB>
@@ -106,8 +102,11 @@ struct WgmmaStage {
 
   static TrimmedMaps trimmed_maps(const Matrix<T, LA>& a, const Matrix<T, LB>& b, Index batch, const Context& context,
                                   const Tiles& tiles = {}) {
-    return {maps(a, b, batch, context, tiles), ATile::edge_map(a, batch, context),
-            BTile::edge_map(b.transposed(), batch, context)};
+    const TensorMaps whole = maps(a, b, batch, context, tiles);
+    TrimmedMaps trimmed{whole, whole.a.map, whole.b.map};
+    trimmed.a_trim = ATile::trim(a, batch, context, trimmed.a_edge);
+    trimmed.b_trim = BTile::trim(b.transposed(), batch, context, trimmed.b_edge);
+    return trimmed;
   }
 
   // Worked out once for a tile: the producer has only a few dozen instructions to spend on each stage.
@@ -118,8 +117,8 @@ struct WgmmaStage {
   };
   static __device__ __forceinline__ Sources sources(const TrimmedMaps& maps, TileOrigin origin,
                                                     StageMulticast multicast = {}) {
-    return {ATile::source(maps.a, maps.a_edge, origin.row, origin.matrix, multicast.a),
-            BTile::source(maps.b, maps.b_edge, origin.col, origin.matrix, multicast.b)};
+    return {ATile::source(maps.a.map, maps.a_edge, maps.a_trim, origin.row, origin.matrix, multicast.a),
+            BTile::source(maps.b.map, maps.b_edge, maps.b_trim, origin.col, origin.matrix, multicast.b)};
   }
 
   // Rows and columns past the edge keep whatever was there. Their accumulators are never stored.
@@ -137,17 +136,16 @@ struct WgmmaStage {
 #pragma unroll 1
     for (int i = 0; i < work.stages && i < kPrefetchedStages; ++i) {
       const TileOrigin origin = work.stage(i);
-      if (origin.col < Tiling::kN * multicast.a.size)
+      if (origin.col < Tiling::kN << multicast.a.bits)
         ATile::prefetch(maps.a, origin.row, origin.k, origin.matrix, multicast.a);
-      if (origin.row < Tiling::kM * multicast.b.size)
+      if (origin.row < Tiling::kM << multicast.b.bits)
         BTile::prefetch(maps.b, origin.col, origin.k, origin.matrix, multicast.b);
     }
   }
 
   // Starts one warpgroup's share of the product, as one group. The `first` stage overwrites the accumulators.
   __device__ __forceinline__ void multiply(float (&accumulators)[Tiling::kN / 2], int warpgroup, bool first) const
-    requires(!kTransposesA)
-  {
+      requires(!kTransposesA) {
     ptx::wgmma_fence();
 #pragma unroll
     for (int k = 0; k < kK; k += 32 / sizeof(Stored<T>)) {
@@ -159,9 +157,8 @@ struct WgmmaStage {
 
   // TF32 wgmma cannot read a column-major A, which therefore passes through registers. It does so in two groups:
   // one half is loaded while the other is multiplied.
-  __device__ __forceinline__ void multiply(float (&accumulators)[Tiling::kN / 2], int warpgroup, bool first)
-    requires(kTransposesA)
-  {
+  __device__ __forceinline__ void multiply(float (&accumulators)[Tiling::kN / 2], int warpgroup,
+                                           bool first) requires(kTransposesA) {
     const int lane = threadIdx.x % kWarpSize,
               row = warpgroup * kWarpgroupRows + threadIdx.x / kWarpSize % 4 * kStripRows + lane / 4;
     const bool crossed = lane >= 16;  // these lanes take their two k the other way round, from other banks

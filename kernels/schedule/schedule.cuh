@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/core/launch.cuh"
 #include "kernels/core/step.hpp"
@@ -27,15 +28,16 @@ struct Work {
   __device__ TileOrigin stage(int i) const { return {origin.row, origin.col, origin.k + i * depth, origin.matrix}; }
 };
 
-// The blocks of a cluster take neighbouring tiles. Two above each other want the same tiles of B, and two side by
-// side the same of A.
+// The blocks of a cluster take neighbouring tiles. Those above each other want the same tiles of B, and those side by
+// side the same of A. A block's first load waits for all of this arithmetic, so none of it is a division.
 struct Schedule {
   Tile tile;
-  int cluster, cluster_down, cluster_across;  // all its blocks, and the one or two each way
-  int k, split_depth;
-  unsigned down, across, count;  // in whole clusters
-  Divisor per_part, k_splits, stage_depth;
-  unsigned band;
+  int cluster, cluster_bits, down_bits;  // its blocks, and the logarithms of all and of those above each other
+  unsigned first_row_mask;               // the ranks of its top row
+  int split_depth, stages, last_stages;  // of a range of K, and of the last one
+  unsigned count;                        // tiles, with those that fill up clusters
+  Divisor per_part, k_splits;
+  BandedOrder<Divisor> order;
 
   template <class D>
   static Schedule over(const D& d, Index k, const Traits& traits, KSplit split) {
@@ -44,64 +46,63 @@ struct Schedule {
     const auto across = static_cast<unsigned>(ceil_div(d.cols, tiles.block.n * tiles.cluster_across));
     return {.tile = tiles.block,
             .cluster = tiles.cluster_blocks(),
-            .cluster_down = tiles.cluster,
-            .cluster_across = tiles.cluster_across,
-            .k = static_cast<int>(k),
+            .cluster_bits = std::countr_zero<unsigned>(tiles.cluster_blocks()),
+            .down_bits = std::countr_zero<unsigned>(tiles.cluster),
+            .first_row_mask = ((1U << tiles.cluster_blocks()) - 1) / ((1U << tiles.cluster) - 1),
             .split_depth = static_cast<int>(split.depth),
-            .down = down,
-            .across = across,
-            .count = static_cast<unsigned>(down * across * d.batch),
+            .stages = static_cast<int>(ceil_div(split.depth, tiles.block.k)),
+            .last_stages = static_cast<int>(ceil_div(k - (split.count - 1) * split.depth, tiles.block.k)),
+            .count = static_cast<unsigned>(down * across * d.batch * tiles.cluster_blocks()),
             .per_part = Divisor::of(down * across),
             .k_splits = Divisor::of(split.count),
-            .stage_depth = Divisor::of(tiles.block.k),
-            .band = band_rows(traits.bound_by_l2, across) / tiles.cluster};
+            .order = BandedOrder<Divisor>::of(down, across, band_height(traits), Divisor::of)};
   }
 
-  // Tall bands keep a large problem's traffic in L2. Small tiles are bound by L2 itself, which does best when blocks
-  // that start together want the same strips.
-  static unsigned band_rows(bool bound_by_l2, unsigned across) { return bound_by_l2 ? (across <= 32 ? 2 : 4) : 16; }
+  // In clusters. Tall bands keep a large problem's traffic in L2. Small tiles are bound by L2 itself, which does best
+  // when SMs near each other want the same strips; the card deals neighbouring blocks out to SMs that are far apart.
+  static unsigned band_height(const Traits& traits) { return traits.bound_by_l2 ? 4 : 16 / traits.tiles.cluster; }
 
   // The fewest blocks that need no more rounds than all that fit would.
   [[nodiscard]] Geometry persistent(const Device& device, int threads, int shared_bytes) const {
-    const unsigned clusters = ceil_div(count, ceil_div(count, device.clusters.at(cluster)));
+    const unsigned wanted = count / cluster, clusters = ceil_div(wanted, ceil_div(wanted, device.clusters.at(cluster)));
     return {clusters * cluster, static_cast<unsigned>(threads), shared_bytes, cluster, true};
   }
 
-  // For a kernel whose clusters are never two across. Knowing that saves it registers.
+  // For a kernel whose clusters are one block or two above each other. Knowing that saves it registers.
   __device__ __forceinline__ Schedule one_across() const {
     Schedule known = *this;
-    known.cluster_down = cluster;
-    known.cluster_across = 1;
+    known.cluster_bits = known.down_bits = cluster - 1;
     return known;
   }
 
-  __device__ StageMulticast multicast() const {
-    const int down = blockIdx.x & (cluster_down - 1), across = blockIdx.x >> (cluster_down - 1) & (cluster_across - 1);
-    return {.a = {cluster_across, across, static_cast<std::uint16_t>(cluster_down == 1 ? 0b11 : 0b101 << down)},
-            .b = {cluster_down, down, static_cast<std::uint16_t>(0b11 << 2 * across)}};
+  __device__ __forceinline__ StageMulticast multicast(unsigned index = blockIdx.x) const {
+    const int rank = index & (cluster - 1), height = 1 << down_bits, down = rank & (height - 1);
+    return {.a = {cluster_bits - down_bits, rank >> down_bits, static_cast<std::uint16_t>(first_row_mask << down)},
+            .b = {down_bits, down, static_cast<std::uint16_t>(((1 << height) - 1) << (rank - down))}};
   }
 
   __device__ __forceinline__ Work work(unsigned index) const {
-    const unsigned part = index / per_part, matrix = part / k_splits;
-    const TilePosition at = banded_order(index % per_part, down, across, band);
-    const int first = part % k_splits * split_depth;
-    return {
-        .origin = {static_cast<int>(at.down * cluster_down + multicast().b.rank) * tile.m,
-                   static_cast<int>(at.across * cluster_across + multicast().a.rank) * tile.n, first,
-                   static_cast<int>(matrix)},
-        .part = static_cast<int>(part),
-        .stages = static_cast<int>(((k - first < split_depth ? k - first : split_depth) + tile.k - 1) / stage_depth),
-        .depth = tile.k,
-        .is_last = index + (gridDim.x >> cluster / 2) >= count};
+    const unsigned place = index >> cluster_bits, part = place / per_part, range = part % k_splits;
+    const TilePosition at = order(place % per_part);
+    const auto [a, b] = multicast(index);
+    return {.origin = {static_cast<int>((at.down << b.bits) + b.rank) * tile.m,
+                       static_cast<int>((at.across << a.bits) + a.rank) * tile.n, static_cast<int>(range) * split_depth,
+                       static_cast<int>(part / k_splits)},
+            .part = static_cast<int>(part),
+            .stages = range + 1 == k_splits.value ? last_stages : stages,
+            .depth = tile.k,
+            .is_last = index + gridDim.x >= count};
   }
 
-  __device__ __forceinline__ Work first() const { return work(blockIdx.x >> cluster / 2); }
-
+  // Every block has at least one tile.
   template <class Function>
   __device__ __forceinline__ void for_each(const Function& function) const {
-    const int shift = cluster / 2;  // a cluster is one, two or four blocks
+    unsigned index = blockIdx.x;
 #pragma unroll 1
-    for (unsigned index = blockIdx.x >> shift; index < count; index += gridDim.x >> shift) function(work(index));
+    do {
+      function(work(index));
+      index += gridDim.x;
+    } while (index < count);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/ptx/magnitude.cuh"
 #include "kernels/split/split_float.cuh"
 
 namespace gemmsteps {
@@ -69,13 +70,10 @@ struct SliceScale {
 struct LargestPiece {
   std::uint32_t pair = 0;
 
-  __device__ __forceinline__ void add(std::uint32_t first_pieces) {
-    pair = bit_cast<std::uint32_t>(
-        __hmax2(bit_cast<__nv_bfloat162>(pair), __habs2(bit_cast<__nv_bfloat162>(first_pieces))));
-  }
+  __device__ __forceinline__ void add(std::uint32_t first_pieces) { pair = ptx::larger_magnitudes(pair, first_pieces); }
   __device__ __forceinline__ bool is_too_large(int limit = SliceScale::kLimit) const {
     constexpr std::uint32_t kSign = 0x8000, kBoth = 0x10001;
-    return ((pair + (kSign - ((127 + limit) << 7)) * kBoth) & kSign * kBoth) != 0;
+    return (((pair & ~(kSign * kBoth)) + (kSign - ((127 + limit) << 7)) * kBoth) & kSign * kBoth) != 0;
   }
 };
 
@@ -103,8 +101,10 @@ __device__ __forceinline__ Vector<std::uint32_t, 4> split_any_pair(float x, floa
 template <int Squares, class BScale>
 class SliceScaling {
  public:
+  static constexpr bool kConfirms = true;
+
   __device__ __forceinline__ SliceScaling(BScale b_scale, bool expects_modest_b)
- : b_scale_(b_scale), square_(expects_modest_b ? SliceScale::kIsModest : 0), limit_(limit_for(expects_modest_b)) {
+      : b_scale_(b_scale), square_(expects_modest_b ? SliceScale::kIsModest : 0), limit_(limit_for(expects_modest_b)) {
 #pragma unroll
     for (auto& square : undo_) square[0] = square[1] = power_of_two(kOrdinaryExponent);
   }
@@ -115,19 +115,23 @@ class SliceScaling {
   template <class Load, int Pairs>
   __device__ __forceinline__ void split(const Load& load, Vector<std::uint32_t, 4> (&pieces)[Pairs], int ring_index) {
     next_square_ = b_scale_(ring_index).bits;
-    largest_ = {};
+#if IMM
+    if (!is_scaled_)
+      split_scaled<Bf16x6>(load, pieces, SliceScale::kOrdinary, SliceScale::kOrdinary);
+    else
+#endif
+      split_scaled<Bf16x6>(load, pieces, factors_[0], factors_[1]);
+    largest_ = {pieces[0][0]};
 #pragma unroll
-    for (int i = 0; i < Pairs; ++i) {
-      const Vector<float, 2> pair = load(i);
-      pieces[i] = split_pair<Bf16x6>(pair[0] * factors_[i % 2], pair[1] * factors_[i % 2]);
-      largest_.add(pieces[i][0]);
-    }
+    for (int i = 1; i < Pairs; ++i) largest_.add(pieces[i][0]);
   }
+
+  // Whether the last slice has the ordinary scale, and the next pieces need no confirming.
+  __device__ __forceinline__ bool is_usual() const { return __any_sync(kAllLanes, is_scaled_ | is_in_doubt()) == 0; }
 
   template <class Load, int Pairs>
   __device__ __forceinline__ void confirm(const Load& load, Vector<std::uint32_t, 4> (&pieces)[Pairs]) {
-    const bool unusual = largest_.is_too_large(limit_) | (rows_ != 0) | (next_square_ != square_);
-    if (__builtin_expect(__any_sync(kAllLanes, unusual), 0) == 0) return;
+    if (__any_sync(kAllLanes, is_in_doubt()) == 0) return;
     limit_ = limit_for(__all_sync(kAllLanes, next_square_ == SliceScale::kIsModest) != 0);
     const bool split_again = __any_sync(kAllLanes, largest_.is_too_large(limit_) | has_small_floats<Pairs>(load)) != 0;
     if (split_again) split_with_new_scales(load, pieces);
@@ -135,8 +139,9 @@ class SliceScaling {
   }
 
   template <int Accumulators>
-  __device__ __forceinline__ void add(float (&total)[Accumulators], const float (&slice)[Accumulators]) const {
-    if (__builtin_expect(!is_scaled_, 1)) {  // a constant factor takes no register port, which is worth 5%
+  __device__ __forceinline__ void add(float (&total)[Accumulators], const float (&slice)[Accumulators],
+                                      bool is_usual) const {
+    if (is_usual) {  // a constant factor takes no register port, which is worth 5%
 #pragma unroll
       for (int i = 0; i < Accumulators; ++i) total[i] = fmaf(slice[i], power_of_two(kOrdinaryExponent), total[i]);
       return;
@@ -157,8 +162,12 @@ class SliceScaling {
   bool is_scaled_ = false;  // in any lane
   int doubt_ = -127;
 
+  __device__ __forceinline__ bool is_in_doubt() const {
+    return largest_.is_too_large(limit_) | (rows_ != 0) | (next_square_ != square_);
+  }
+
   static __device__ constexpr int limit_for(bool b_is_modest) {
- return b_is_modest ? SliceScale::kLimitBesideModest : SliceScale::kLimit;
+    return b_is_modest ? SliceScale::kLimitBesideModest : SliceScale::kLimit;
   }
 
   __device__ __forceinline__ SliceScale row_scale(int row) const {
@@ -177,9 +186,7 @@ class SliceScaling {
       const Vector<float, 2> pair = load(i);
       smallest[i % 2] = std::min({smallest[i % 2], 2 * __float_as_uint(pair[0]) - 1, 2 * __float_as_uint(pair[1]) - 1});
     }
-    const auto is_small = [&](int row) {
-      return cares(row) && __uint_as_float(smallest[row] / 2) * factors_[row] < 1;
-    };
+    const auto is_small = [&](int row) { return cares(row) && __uint_as_float(smallest[row] / 2) * factors_[row] < 1; };
     return is_small(0) | is_small(1);
   }
 

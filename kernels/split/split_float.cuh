@@ -50,6 +50,18 @@ __device__ __forceinline__ Vector<std::uint32_t, 4> split_pair(float x, float y)
   return pieces;
 }
 
+// load(i) gives the i-th pair of floats. They lie in two rows by turns, and each row has its factor.
+template <class Scheme, class Load, int Pairs>
+__device__ __forceinline__ void split_scaled(const Load& load, Vector<std::uint32_t, 4> (&pieces)[Pairs], float upper,
+                                             float lower) {
+#pragma unroll
+  for (int i = 0; i < Pairs; ++i) {
+    const Vector<float, 2> pair = load(i);
+    const float factor = i % 2 == 0 ? upper : lower;
+    pieces[i] = split_pair<Scheme>(pair[0] * factor, pair[1] * factor);
+  }
+}
+
 // A arrives as floats and is split in registers. B must be in shared memory, so it comes as one plane per piece.
 template <class Scheme, class Tiling, Layout LA, Layout LB>
 struct SplitStage {
@@ -134,25 +146,41 @@ __device__ __forceinline__ void add_slices(float (&total)[Accumulators], Stages&
   constexpr int kDepth = std::remove_reference_t<decltype(*stage)>::kK;
   using Pieces = APieces<Scheme, kDepth>;
   constexpr bool kAhead = Scheme::kPieces * kDepth / 4 <= 24 || Accumulators <= 32;  // if there are registers for two
+  static_assert(kAhead || !Scaling::kConfirms);
   Pieces even, odd;
-  scaling.split(Pieces::loader(stage->a, warp), even.pairs, cursor.index);
 
-  const auto add_one = [&](Pieces& a, Pieces& next) {
+  const auto split_stage = [&](Pieces& pieces) {
+    scaling.split(Pieces::loader(stage->a, warp), pieces.pairs, cursor.index);
+  };
+  split_stage(even);
+  scaling.confirm(Pieces::loader(stage->a, warp), even.pairs);
+
+  const auto add_one = [&](const Pieces& a, Pieces& next) {
     float slice[Accumulators];
-    scaling.confirm(Pieces::loader(stage->a, warp), a.pairs);
-    a.multiply(slice, stage->b);
+    const auto& b = stage->b;
     const int finished = cursor.index;
     cursor.advance();
+    --count;
     const auto split_next = [&] {
-      if (--count == 0) return;
+      if (count == 0) return;
       stage = &acquire(cursor);
-      scaling.split(Pieces::loader(stage->a, warp), next.pairs, cursor.index);
+      split_stage(next);
     };
+    a.multiply(slice, b);
     if (kAhead) split_next();
-    ptx::wgmma_wait<0>();
-    ptx::pin_registers(slice);
-    ring.release(finished, multicast);
-    scaling.add(total, slice);
+    const auto add = [&](bool is_usual) {
+      ptx::wgmma_wait<0>();
+      ptx::pin_registers(slice);
+      ring.release(finished, multicast);
+      scaling.add(total, slice, is_usual);
+    };
+    // Decided before the wait: from there to the next product, every instruction can leave the tensor cores idle.
+    if (__builtin_expect(!scaling.is_usual(), 0)) {
+      add(false);
+      if (count > 0) scaling.confirm(Pieces::loader(stage->a, warp), next.pairs);
+    } else {
+      add(true);
+    }
     if (!kAhead) split_next();
     return count > 0;
   };

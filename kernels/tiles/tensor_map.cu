@@ -6,7 +6,7 @@
 namespace gemmsteps {
 
 TensorMap make_tensor_map(const ConstView& view, Index batch, Box box, const Context& context) {
-  TensorMap result{.map = {}, .batched = batch > 1 && view.batch_stride != 0};
+  TensorMap result{.map = {}, .batched = is_batched(view, batch)};
   if (context.measuring) return result;
 
   const auto size = static_cast<cuuint64_t>(size_of(view.type));

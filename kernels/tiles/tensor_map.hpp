@@ -15,11 +15,13 @@ struct TensorMap {
 
 // TMA takes several times longer to fill a stored row with zeros than to load it. So the tile at an operand's edge gets
 // a map of its own, with a box no larger than what is inside.
-struct EdgeMap {
-  TensorMap inside;
+struct Trim {
   int first;  // where that tile starts, or the operand's end if there is none
   int bytes;  // that it takes
+  int batched;
 };
+
+inline bool is_batched(const ConstView& view, Index batch) { return batch > 1 && view.batch_stride != 0; }
 
 // A box is `rows` stored rows of `bytes` (32, 64 or 128), swizzled at that width.
 struct Box {

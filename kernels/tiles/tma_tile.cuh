@@ -12,10 +12,10 @@
 
 namespace gemmsteps {
 
-// The one or two blocks of a cluster that want the same tile, and which of them this is.
+// The 2^bits blocks of a cluster that want the same tile, and which of them this is.
 struct Multicast {
-  int size = 1, rank = 0;
-  std::uint16_t mask = 0b11;  // their places in the cluster
+  int bits = 0, rank = 0;
+  std::uint16_t mask = 0;  // their places in the cluster
 };
 
 struct StageMulticast {
@@ -44,21 +44,22 @@ struct alignas(1024) TmaTile {
 
   Element elements[Outer * Depth];
 
-  // The blocks of a multicast divide the panels between them if they can, and otherwise the stored rows of each panel.
+  // A pair of blocks divide the panels between them if they can, and otherwise the stored rows of each panel.
   static TensorMap map(const Matrix<T, L>& operand, Index batch, const Context& context, int multicast = 1) {
-    const Box box{kPanelBytes, kPanels % multicast == 0 ? kStoredRows : kStoredRows / multicast,
+    const Box box{kPanelBytes, multicast == 2 && kPanels % 2 == 0 ? kStoredRows : kStoredRows / multicast,
                   std::is_same_v<T, tf32>};
     return make_tensor_map(operand.view(), batch, box, context);
   }
 
-  // For the last tile of an operand, if that is not whole.
-  static EdgeMap edge_map(const Matrix<T, L>& operand, Index batch, const Context& context) {
+  // Makes the map for the last tile of an operand, if that is not whole.
+  static Trim trim(const Matrix<T, L>& operand, Index batch, const Context& context, CUtensorMap& edge) {
     const int inside = operand.rows % Outer, stored_row_count = kAlongK ? inside : kStoredRows;
     const int panels = kAlongK ? kPanels : ceil_div(inside, kPanelWidth);
     static_assert(!kAlongK || kPanels == 1, "shorter panels would no longer follow each other");
     const Box box{kPanelBytes, stored_row_count, std::is_same_v<T, tf32>};
-    return {inside == 0 ? TensorMap{} : make_tensor_map(operand.view(), batch, box, context),
-            static_cast<int>(operand.rows - inside), panels * stored_row_count * kPanelBytes};
+    if (inside > 0) edge = make_tensor_map(operand.view(), batch, box, context).map;
+    return {static_cast<int>(operand.rows - inside), panels * stored_row_count * kPanelBytes,
+            is_batched(operand.view(), batch)};
   }
 
   // One thread starts loading the tile at (outer, k). The barrier gets sizeof *this bytes, however many are inside.
@@ -74,20 +75,21 @@ struct alignas(1024) TmaTile {
   }
 
   // Only whole tiles are shared.
-  static __device__ __forceinline__ TileSource source(const TensorMap& whole, const EdgeMap& edge, int outer,
-                                                      int matrix, Multicast multicast = {}) {
-    if (outer < edge.first) return {&whole.map, outer, matrix * whole.batched, sizeof elements, multicast};
-    return {&edge.inside.map, outer, matrix * whole.batched, outer == edge.first ? edge.bytes : 0, {}};
+  static __device__ __forceinline__ TileSource source(const CUtensorMap& whole, const CUtensorMap& edge,
+                                                      const Trim& trim, int outer, int matrix,
+                                                      Multicast multicast = {}) {
+    if (outer < trim.first) return {&whole, outer, matrix * trim.batched, sizeof elements, multicast};
+    return {&edge, outer, matrix * trim.batched, outer == trim.first ? trim.bytes : 0, {}};
   }
 
   // Whether the tile is not shared and takes all its boxes, so that loading it needs no branch.
   static __device__ __forceinline__ bool is_simple(const TileSource& from) {
-    return from.multicast.size == 1 && from.bytes > (kPanels - 1) * kStoredRows * kPanelBytes;
+    return from.multicast.bits == 0 && from.bytes > (kPanels - 1) * kStoredRows * kPanelBytes;
   }
 
   template <bool IsSimple = false>
   __device__ __forceinline__ void load(const TileSource& from, int k, ptx::Barrier& barrier) {
-    if (!IsSimple && from.multicast.size > 1) {
+    if (!IsSimple && from.multicast.bits > 0) {
       return for_each_box(from.outer, k, from.matrix, from.multicast, [&](int offset, ptx::BoxOrigin origin) {
         ptx::multicast_box(elements + offset, *from.map, origin, barrier, from.multicast.mask);
       });
@@ -124,13 +126,13 @@ struct alignas(1024) TmaTile {
   template <class Visit>
   static __device__ __forceinline__ void for_each_box(int outer, int k, int matrix, Multicast multicast,
                                                       const Visit& visit) {
-    constexpr bool kByPanels = kPanels % 2 == 0;
+    const bool by_panels = kPanels % 2 == 0 && multicast.bits == 1;
     const int position = kAlongK ? k : outer, stored_row = kAlongK ? outer : k;
-    const int first = kByPanels ? 0 : multicast.rank * (kStoredRows / 2);
+    const int first = by_panels ? 0 : multicast.rank * (kStoredRows >> multicast.bits);
 #pragma unroll
     for (int i = 0; i < kPanels; ++i) {
-      if (kByPanels && multicast.size > 1 && 2 * i >= kPanels) break;
-      const int panel = kByPanels ? i + multicast.rank * (kPanels / 2) : i;
+      if (by_panels && 2 * i >= kPanels) break;
+      const int panel = by_panels ? i + multicast.rank * (kPanels / 2) : i;
       visit((panel * kStoredRows + first) * kPanelWidth,
             ptx::BoxOrigin{position + panel * kPanelWidth, stored_row + first, matrix});
     }

@@ -6,6 +6,8 @@
 //     static constexpr Traits kTraits{...};
 //     template <Layout LA, Layout LB> static void run(Context&, Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d);
 //   };
+//
+// In place of d it may take the Problem.
 #pragma once
 
 #include <vector>
@@ -25,8 +27,13 @@ void run_if_laid_out(const Problem& problem, Context& context) {
   constexpr Needs kNeeds = Config::kTraits.needs;
   if constexpr (kNeeds.a_layout.value_or(LA) == LA && kNeeds.b_layout.value_or(LB) == LB) {
     if (problem.a.layout != LA || problem.b.layout != LB) return;
-    Config::run(context, Matrix<typename FormatOf<T>::A, LA>::from(problem.a),
-                Matrix<typename FormatOf<T>::B, LB>::from(problem.b), Output<T>::from(problem));
+    const auto a = Matrix<typename FormatOf<T>::A, LA>::from(problem.a);
+    const auto b = Matrix<typename FormatOf<T>::B, LB>::from(problem.b);
+    if constexpr (requires { Config::run(context, a, b, problem); }) {
+      Config::run(context, a, b, problem);
+    } else {
+      Config::run(context, a, b, Output<T>::from(problem));
+    }
   }
 }
 

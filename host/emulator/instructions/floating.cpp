@@ -109,6 +109,15 @@ void decode_arithmetic(Decoder& d, int sources, Formula formula, Natives natives
   }
 }
 
+double with_xor_of_signs(double magnitude, double a, double b) {
+  return std::signbit(a) != std::signbit(b) ? -magnitude : magnitude;
+}
+
+template <class Plain, class OfMagnitudes>
+auto unless_xorsign(Plain /*plain*/, OfMagnitudes /*of_magnitudes*/) {
+  return [](Decoder& d) { d.has("xorsign") && d.has("abs") ? OfMagnitudes{}(d) : Plain{}(d); };
+}
+
 }  // namespace
 
 #define GEMMSTEPS_NATIVE(function) \
@@ -131,8 +140,10 @@ Opcodes float_opcodes() {
           {"mad", kMultiplyAdd},
           {"neg", GEMMSTEPS_FORMULA(1, -a, GEMMSTEPS_NATIVE(negative))},
           {"abs", GEMMSTEPS_FORMULA(1, std::abs(a), GEMMSTEPS_NATIVE(magnitude))},
-          {"min", GEMMSTEPS_FORMULA(2, smaller(a, b), GEMMSTEPS_NATIVE(smaller))},
-          {"max", GEMMSTEPS_FORMULA(2, larger(a, b), GEMMSTEPS_NATIVE(larger))},
+          {"min", unless_xorsign(GEMMSTEPS_FORMULA(2, smaller(a, b), GEMMSTEPS_NATIVE(smaller)),
+                                 GEMMSTEPS_FORMULA(2, with_xor_of_signs(smaller(std::abs(a), std::abs(b)), a, b)))},
+          {"max", unless_xorsign(GEMMSTEPS_FORMULA(2, larger(a, b), GEMMSTEPS_NATIVE(larger)),
+                                 GEMMSTEPS_FORMULA(2, with_xor_of_signs(larger(std::abs(a), std::abs(b)), a, b)))},
           {"copysign", GEMMSTEPS_FORMULA(2, std::copysign(b, a))},
           {"div", GEMMSTEPS_FORMULA(2, a / b)},
           {"rcp", GEMMSTEPS_FORMULA(1, 1 / a)},

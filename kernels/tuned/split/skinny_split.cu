@@ -116,20 +116,23 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
     skinny_split(const __grid_constant__ TensorMaps maps, Matrix<float, LA> a, Matrix<float, LB> b,
                  const __grid_constant__ ClusterK<float> cluster) {
   constexpr bool kShiftsRegisters = Tiling::kWarpgroups == 2;
-  auto& ring = ptx::dynamic_shared<Shared<Tiling, LA, LB>>().ring;
-  auto& planes_ready = ptx::dynamic_shared<Shared<Tiling, LA, LB>>().planes_ready;
-  auto& b_scales = ptx::dynamic_shared<Shared<Tiling, LA, LB>>().b_scales;
+  if (threadIdx.x == kWarpSize) maps.prefetch();
+  auto& shared = ptx::pinned_dynamic_shared<Shared<Tiling, LA, LB>>();
+  auto& ring = shared.ring;
+  auto& planes_ready = shared.planes_ready;
+  auto& b_scales = shared.b_scales;
   const int warp = warp_index();
   const Work work = cluster.work();
   RingCursor<Tiling::kStages> cursor;
-  if (threadIdx.x < Tiling::kStages) ptx::init_barrier(planes_ready[threadIdx.x], kSplitterWarps);
-  ring.start(Tiling::kWarps, 1, maps);
+  static_assert(Tiling::kStages * kWarpSize <= kThreads<Tiling>);
+  if (warp < Tiling::kStages && ptx::elect_one()) ptx::init_barrier(planes_ready[warp], kSplitterWarps);
+  ring.template start<kThreads<Tiling> / kWarpSize>(Tiling::kWarps, 1);
 
   if (warp >= Tiling::kWarps) {
     if constexpr (kShiftsRegisters) ptx::shrink_registers<72>();
     if (warp == Tiling::kWarps + kSplitterWarps) {
       if (!ptx::elect_one()) return;
-      ring.fill_once(work.stages,
+      ring.fill_once(cursor, work.stages,
                      [&](auto& stage, ptx::Barrier& full, int i) { stage.load(maps, work.stage(i), full); });
     } else {
       bool was_large = false;

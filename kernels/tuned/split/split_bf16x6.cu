@@ -36,7 +36,7 @@ template <class Tiling, Layout LA, Layout LB>
 __global__ void __launch_bounds__(kSpecializedThreads, 1)
     split_bf16x6(const __grid_constant__ TensorMaps maps, Matrix<float, LA> a, Matrix<float, LB> b, Output<float> d,
                  WantedTiles schedule, SquareScales b_scales) {
-  auto& shared = ptx::dynamic_shared<Shared<Tiling, LA, LB>>();
+  auto& shared = ptx::pinned_dynamic_shared<Shared<Tiling, LA, LB>>();
   RingCursor<Tiling::kStages> cursor;
   if (schedule.redo.any != nullptr) {
     ptx::wait_and_let_next_start();
@@ -65,8 +65,9 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
           };
           SliceScaling<kSquares, decltype(b_scale)> scaling(b_scale, /*expects_modest_b=*/true);
           float total[Tiling::kN / 2] = {};
-          add_slices<Bf16x6>(total, shared.ring, cursor, work.stages, schedule.cluster, scaling,
-                             [&](const auto& at) -> auto& { return shared.ring.acquire(at); });
+          add_slices<Bf16x6>(
+              total, shared.ring, cursor, work.stages, schedule.cluster,
+              scaling, [&](const auto& at) -> auto& { return shared.ring.acquire(at); });
           if (schedule.redo.strips != nullptr && !is_set(schedule.redo.of_tile(work)[warp])) return;
           const auto strip = exact_strip<Tiling::kN / 2>(a, b, work, warp);
           strip.repair_below(total, scaling.doubt());

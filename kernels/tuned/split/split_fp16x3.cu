@@ -15,7 +15,7 @@ namespace {
 // Scaled elements are below 2^15, and a tiny one is off by 2^-25 at most, so a product is off by 2^-9 at most. Where
 // the products' magnitudes add up to this much, that is less than FP32 would lose in adding the product to the sum.
 constexpr float kTrustedMagnitude = 0x1p16F;
-constexpr int kMostRepairs = 8;  // in one strip
+constexpr int kMostRepairs = 8;          // in one strip
 constexpr double kLongProduct = 0x1p33;  // multiplications, or about 100 microseconds
 
 // Rows and columns past the edge count as all zeros.
@@ -33,23 +33,23 @@ __device__ __forceinline__ float times_power_of_two(float x, int exponent) {
 
 // The scaling for add_slices: each of a lane's two rows has one factor all along K.
 struct RowScaling {
+  static constexpr bool kConfirms = false;
   Vector<float, 2> factors;
+
+  __device__ __forceinline__ bool is_usual() const { return true; }
 
   template <class Load, int Pairs>
   __device__ __forceinline__ void split(const Load& load, Vector<std::uint32_t, 4> (&pieces)[Pairs],
                                         int /*ring_index*/) const {
-#pragma unroll
-    for (int i = 0; i < Pairs; ++i) {
-      const Vector<float, 2> pair = load(i);
-      pieces[i] = split_pair<Fp16x3>(pair[0] * factors[i % 2], pair[1] * factors[i % 2]);
-    }
+    split_scaled<Fp16x3>(load, pieces, factors[0], factors[1]);
   }
 
   template <class Load, class Pieces>
   __device__ __forceinline__ void confirm(const Load& /*load*/, Pieces& /*pieces*/) const {}  // they always fit
 
   template <int Accumulators>
-  __device__ __forceinline__ void add(float (&total)[Accumulators], const float (&slice)[Accumulators]) const {
+  __device__ __forceinline__ void add(float (&total)[Accumulators], const float (&slice)[Accumulators],
+                                      bool /*is_usual*/) const {
 #pragma unroll
     for (int i = 0; i < Accumulators; ++i) total[i] += slice[i];
   }
@@ -132,7 +132,7 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
     if (scales.rows.are_mostly_spread() & scales.cols.are_mostly_spread()) return redo.mark_all(d.batch);
   }
   const Schedule schedule = tiles.one_across();
-  auto& shared = ptx::dynamic_shared<Shared<Tiling, LA, LB>>();
+  auto& shared = ptx::pinned_dynamic_shared<Shared<Tiling, LA, LB>>();
 
   const auto load = [&](auto& stage, TileOrigin origin, ptx::Barrier& full) {
     stage.load(maps, origin, b.batch_stride == 0 ? 0 : origin.matrix, full, schedule.multicast().b);
@@ -148,8 +148,9 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
               {power_of_two(scale_of(scales.rows, work.origin.matrix, row, split_lane_row()).shift),
                power_of_two(scale_of(scales.rows, work.origin.matrix, row, split_lane_row() + 8).shift)}};
           float total[Tiling::kN / 2] = {};
-          add_slices<Fp16x3>(total, shared.ring, cursor, work.stages, schedule.cluster, scaling,
-                             [&](const auto& at) -> auto& { return shared.ring.acquire(at); });
+          add_slices<Fp16x3>(
+              total, shared.ring, cursor, work.stages, schedule.cluster,
+              scaling, [&](const auto& at) -> auto& { return shared.ring.acquire(at); });
           const auto strip = exact_strip<Tiling::kN / 2>(a, b, work, warp);
           const bool finished = finish(total, strip, scales, work.origin.matrix);
           if (work.origin.row < a.rows) redo.mark(work, warp, !finished);

@@ -127,8 +127,8 @@ __global__ void __launch_bounds__(kThinThreads, blocks_that_fit(kThinThreads, kR
     if (depth > tile.k) __syncthreads();
     if (!has_work) continue;
     const Strided<Out> to{d_tile + d.place(own, top, left), shape.d.row_step, shape.d.col_step, rows - top};
-    if (job.d.only_scales()) {
-      patch.put(to, cols - left, {.epilogue = job.d.epilogue.only_alpha()}, {});
+    if (job.d.only_scales) {
+      patch.put(to, cols - left, {.epilogue = job.d.epilogue, .only_scales = true}, {});
     } else {
       patch.put(to, cols - left, job.d.of_batch(part + own), {row + top, col + left});
     }

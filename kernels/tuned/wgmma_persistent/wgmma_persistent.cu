@@ -23,20 +23,16 @@ struct Shared {
 
 template <class T, class Tiling, Layout LA, Layout LB, class Scheduler>
 __global__ void __launch_bounds__(kSpecializedThreads, 1)
-    wgmma_persistent(const __grid_constant__ TrimmedMaps maps, const __grid_constant__ DeferredOutput<T> d,
-                     Scheduler schedule) {
+    wgmma_persistent(const __grid_constant__ TrimmedMaps maps, Scheduler schedule,
+                     const __grid_constant__ DeferredOutput<T> d) {
   using Stage = WgmmaStage<T, Tiling, LA, LB>;
   auto& shared = ptx::pinned_dynamic_shared<Shared<T, Tiling, LA, LB>>();
 
-  using Strip = DeferredStrip<T, Tiling::kN>;
-  shared.bias.init_barriers(Tiling::kWarps);
-  if (threadIdx.x < 2 * Tiling::kWarps) {
-    ptx::init_barrier(shared.c_has_landed[threadIdx.x / 2][threadIdx.x % 2], 1);
-    ptx::publish_barriers();
-  }
+  constexpr bool kCanDefer = DeferredOutput<T>::kCanDefer;
+  if (warp_index() == Tiling::kWarps + 1) shared.bias.template init_barriers<1>(0, Tiling::kWarps);
 
   // A gated tile has half its columns in each half of B. One block of the pair loads the gates, the other the values.
-  const bool gates = Strip::kCanGate && d.d.epilogue.gates();
+  const bool gates = kCanDefer && can_gate(Tiling::kN) && d.d.epilogue.gates();
   const auto gap = [&] { return gates ? static_cast<int>(d.d.cols - Tiling::kN) / 2 : 0; };
   const auto in_operands = [&](Work work) {
     if (gates) work.origin.col = work.origin.col / 2 + schedule.multicast().b.rank * gap();
@@ -47,8 +43,10 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
     return [from = Stage::sources(maps, in_operands(work).origin, schedule.multicast())](
                Stage& stage, TileOrigin origin, ptx::Barrier& full) { stage.load(from, origin.k, full); };
   };
-  const bool stages_bias = d.defers() && d.d.bias.exists();
-  const auto stage_bias = [&] {
+  // A spare warp keeps a tile ahead of the consumers with the bias.
+  const bool stages_bias = d.defers() && !d.d.only_scales;
+  const auto assist = [&] {
+    d.prefetch();
     if (!stages_bias) return;
     RingCursor<1> cursor;
     schedule.for_each([&](const Work& work) {
@@ -59,27 +57,44 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
     });
   };
   const auto consume = [&](int warp) {
-    if (threadIdx.x == kWarpSize) d.prefetch();
-    if (warp == 0 && ptx::elect_one()) Stage::prefetch(maps, in_operands(schedule.first()), schedule.multicast());
     RingCursor<Tiling::kStages> cursor;
-    RingCursor<1> bias_cursor;  // its parity is that of the tile
-    Strip output(d, shared.staging, shared.c_has_landed[warp], warp);
+    // Calls meanwhile(corner) while each tile is multiplied, and finish(work, corner, accumulators) after it.
+    const auto for_each_tile = [&](const auto& meanwhile, const auto& finish) {
+      schedule.for_each([&](const Work& work) {
+        const ptx::BoxOrigin corner{work.origin.col, work.origin.row + warp * kStripRows, work.part};
+        float accumulators[Tiling::kN / 2];
+        shared.ring.multiply(cursor, work.stages, accumulators, warp / 4, schedule.cluster, [&](int stage) {
+          meanwhile(corner);
+          stagger<Tiling>(warp, work.stages, stage);
+        });
+        finish(work, corner, accumulators);
+      });
+    };
     ptx::wait_for_earlier_kernels();
-    schedule.for_each([&](const Work& work) {
-      const ptx::BoxOrigin corner{work.origin.col, work.origin.row + warp * kStripRows, work.part};
-      float accumulators[Tiling::kN / 2];
-      shared.ring.multiply(cursor, work.stages, accumulators, warp / 4, schedule.cluster,
-                           [&] { output.make_progress(corner); });
-      if (stages_bias) shared.bias.acquire(bias_cursor);
-      output.take(corner, accumulators, shared.bias.stages[0], bias_cursor.parity);
-      __syncwarp();
-      shared.bias.release(0, 1, stages_bias);
-      bias_cursor.advance();
-      if (work.is_last || work.stages < Strip::kTurns) output.flush();  // tiles that defer are all equally deep
-    });
-    output.finish();
+    if constexpr (kCanDefer) {
+      if (d.defers()) {
+        RingCursor<1> bias_cursor;
+        DeferredStrip<T, Tiling::kN> output(d, shared.staging, shared.c_has_landed[warp], warp);
+        for_each_tile([&](ptx::BoxOrigin corner) { output.make_progress(corner); },
+                      [&](const Work& work, ptx::BoxOrigin corner, const auto& accumulators) {
+                        if (stages_bias) shared.bias.acquire(bias_cursor);
+                        output.take(corner, accumulators, shared.bias.stages[0], bias_cursor.parity);
+                        __syncwarp();
+                        if (stages_bias) shared.bias.release(0);
+                        bias_cursor.advance();
+                        if (work.is_last || work.stages < output.kStagesNeeded)
+                          output.store_all();  // the next tile is as deep as this one
+                      });
+        return output.finish();
+      }
+    }
+    for_each_tile([](ptx::BoxOrigin) {},
+                  [&](const Work&, ptx::BoxOrigin corner, const auto& accumulators) {
+                    store_strip</*OnlyWide=*/kCanDefer>(d.d.of_batch(corner.matrix), corner.row, corner.col,
+                                                        accumulators, shared.staging[warp].at_once);
+                  });
   };
-  run_persistent<Tiling>(maps, schedule, shared.ring, loader_for, consume, stage_bias);
+  run_persistent<Tiling>(maps, schedule, shared.ring, loader_for, consume, assist);
 }
 
 template <class T, class Tiling, int Down, int Across, class Scheduler = Schedule>
@@ -97,27 +112,30 @@ struct WgmmaPersistent {
                                   .bound_by_l2 = Tiling::kBoundByL2};
 
   static bool gates(const Problem& problem) {
-    return DeferredStrip<T, Tiling::kN>::kCanGate && Down == 2 && Across == 1 && problem.beta == 0 &&
-           problem.n() <= kFlatGridLimit && deferred_route(problem.d, problem.d, false) == DeferredRoute::by_tma;
+    return can_gate(Tiling::kN) && Down == 2 && Across == 1 && problem.n() <= kFlatGridLimit &&
+           deferred_route(problem, Tiling::kN) == DeferredRoute::by_tma;
   }
 
   template <Layout LA, Layout LB>
-  static void run(Context& context, Matrix<T, LA> a, Matrix<T, LB> b, Output<T> d) {
+  static void run(Context& context, Matrix<T, LA> a, Matrix<T, LB> b, const Problem& problem) {
+    const auto output = DeferredOutput<T>::to(problem, Tiling::kN, context);
+    const Output<T>& d = output.d;
     TrimmedMaps maps =
         WgmmaStage<T, Tiling, LA, LB>::trimmed_maps(a, b, d.batch / context.split.count, context, kTraits.tiles);
-    if (d.epilogue.gates()) maps.b_edge = {.first = INT_MAX};  // only whole tiles are shared
+    if (d.epilogue.gates()) maps.b_trim.first = INT_MAX;  // only whole tiles are shared
     const Scheduler schedule = Scheduler::over(d, a.cols, kTraits, context.split);
     const Geometry geometry = schedule.persistent(context.device, kSpecializedThreads, kSharedBytes);
-    launch<wgmma_persistent<T, Tiling, LA, LB, Scheduler>>(context, geometry, maps, DeferredOutput<T>::to(d, context),
-                                                           schedule);
+    launch<wgmma_persistent<T, Tiling, LA, LB, Scheduler>>(context, geometry, maps, schedule, output);
   }
 };
 
-// A tile shape in pairs, alone, and for 16-bit types in fours that share A too. All run the same compiled kernel.
+// A tile shape in pairs that share B, alone, in pairs that share A, and for 16-bit types in fours. All run the same
+// compiled kernel.
 template <class Tiling, class... Ts>
 std::vector<Kernel> in_clusters() {
   return {kernel_of<Ts, WgmmaPersistent<Ts, Tiling, /*Down=*/2, /*Across=*/1>>()...,
           kernel_of<Ts, WgmmaPersistent<Ts, Tiling, /*Down=*/1, /*Across=*/1>>()...,
+          kernel_of<Ts, WgmmaPersistent<Ts, Tiling, /*Down=*/1, /*Across=*/2>>()...,
           kernel_of<half, WgmmaPersistent<half, Tiling, /*Down=*/2, /*Across=*/2>>(),
           kernel_of<bfloat16, WgmmaPersistent<bfloat16, Tiling, /*Down=*/2, /*Across=*/2>>()};
 }

@@ -10,7 +10,7 @@ Workload wgmma_persistent_workload(const KernelCall& call) {
   add_tma_loads(work, call, call.b, tiles.block.n, call.size, tiles.cluster);
   work.operands = wgmma_operands(call, work.steps);
 
-  const DeferredRoute route = deferred_route(call.problem.d, call.problem.c, call.problem.beta != 0);
+  const DeferredRoute route = deferred_route(call.problem, tiles.block.n);
   add_stores(work, call, route == DeferredRoute::by_tma_transposed);
   work.defers_stores = route != DeferredRoute::at_once;
   if (work.defers_stores) work.output_trips = 0;
