@@ -88,15 +88,16 @@ __device__ __forceinline__ void store_square(Out* upper, Index ld, const Vector<
   }
 }
 
-// Such a strip goes straight from the registers. Only its bias is staged, in `scratch`.
-template <bool OnlyWide = false, class T, int Accumulators>
-__device__ __forceinline__ void store_whole_strip(const Output<T>& d, Index row, Index col,
-                                                  const Accumulator<T> (&accumulators)[Accumulators], int lane_row,
-                                                  void* scratch) {
-  auto& bias = *static_cast<StagedBias<T, kStripRows, 2 * Accumulators>*>(scratch);
-  const int rows = count_below(d.rows, row, kStripRows) - lane_row, cols = count_below(d.cols, col, 2 * Accumulators);
+// Such a strip goes straight from the registers. `lane_row` is the first of this lane's two rows, counted from the
+// corner, where the bias starts.
+template <bool OnlyWide = false, class T, int Rows, int Accumulators>
+__device__ __forceinline__ void store_from_registers(const Output<T>& d, Coordinate corner,
+                                                     const StagedBias<T, Rows, 2 * Accumulators>& bias,
+                                                     const Accumulator<T> (&accumulators)[Accumulators], int lane_row) {
+  const int rows = count_below(d.rows, corner.row, Rows) - lane_row,
+            cols = count_below(d.cols, corner.col, 2 * Accumulators);
   const auto store_as = [&]<class Out>(Out* to, bool only_scales) {
-    to += (row + lane_row) * d.d_strides.row + col;
+    to += (corner.row + lane_row) * d.d_strides.row + corner.col;
     const auto of_rows = only_scales ? Vector<Accumulator<T>, 2>{-0.0, -0.0} : bias.of_rows(d, lane_row);
 #pragma unroll
     for (int first = 0; first < Accumulators; first += 8) {
@@ -109,10 +110,7 @@ __device__ __forceinline__ void store_whole_strip(const Output<T>& d, Index row,
     if (OnlyWide || d.holds_accumulators()) return store_as(reinterpret_cast<Accumulator<T>*>(d.d), only_scales);
     store_as(reinterpret_cast<typename Output<T>::Element*>(d.d), only_scales);
   };
-  if (OnlyWide || d.only_scales) return store(true);
-  if (d.bias.exists()) bias.fill(d, {row, col});
-  store(false);
-  __syncwarp();  // nobody still reads the bias
+  OnlyWide || d.only_scales ? store(true) : store(false);
 }
 
 // Stores a warp's strip of 16 rows, held as 16x8 tiles in the layout of mma.sync and wgmma.
@@ -126,8 +124,11 @@ __device__ __forceinline__ void store_strip(const Output<T>& d, Index row, Index
   const int lane_col = ptx::lane() % 4 * 2;
   if (row >= d.rows) return;
   if (is_plain(d, col, 2 * Accumulators) && (!OnlyWide || (d.holds_accumulators() && d.only_scales))) {
-    static_assert(sizeof(StagedBias<T, kStripRows, 2 * Accumulators>) <= sizeof staging);
-    return store_whole_strip<OnlyWide>(d, row, col, accumulators, lane_row, &staging);
+    auto& bias = reinterpret_cast<StagedBias<T, kStripRows, 2 * Accumulators>&>(staging);
+    static_assert(sizeof bias <= sizeof staging);
+    if (!OnlyWide && d.bias.exists()) bias.fill(d, {row, col});
+    store_from_registers<OnlyWide>(d, {row, col}, bias, accumulators, lane_row);
+    return __syncwarp();  // nobody still reads the bias
   }
 #pragma unroll 1
   for (int first = 0; first < 2 * Accumulators && col + first < d.cols; first += kCols) {

@@ -10,6 +10,9 @@ namespace gemmsteps {
 template <class Shared>
 constexpr int kBlocksBySharedMemory = sizeof(Shared) <= 113 * 1024 ? 2 : 1;
 
+template <class T, class Tiling>
+using TileBias = StagedBias<T, Tiling::kM, Tiling::kN>;
+
 template <class T>
 struct ClusterK {
   Schedule schedule;
@@ -30,9 +33,18 @@ struct ClusterK {
     return {schedule.count * size, static_cast<unsigned>(threads), shared_bytes, blocks, true, context.has_passes};
   }
 
+  __device__ __forceinline__ bool stores_from_registers(const Work& work, int tile_cols) const {
+    return size == 1 && !is_transposed && is_plain(d, work.origin.col, tile_cols);
+  }
+
   // For the consumers, while they wait for the first stage.
-  __device__ __forceinline__ void prefetch_bias(const Work& work) const {
+  template <int M, int N>
+  __device__ __forceinline__ void fetch_bias(const Work& work, StagedBias<T, M, N>& bias) const {
     if (!d.bias.exists()) return;
+    if (stores_from_registers(work, N)) {
+      if (warp_index() == 0) bias.fill(d.of_batch(work.part), {work.origin.row, work.origin.col});
+      return ptx::sync_threads<1>(M / kStripRows * kWarpSize);
+    }
     const Coordinate corner =
         is_transposed ? Coordinate{work.origin.col, work.origin.row} : Coordinate{work.origin.row, work.origin.col};
     const Index first = (d.bias.differs_by_row() ? corner.row : corner.col) + threadIdx.x * 8;
@@ -60,13 +72,12 @@ struct alignas(32) AccumulatorTile {
   // For all the consumer warps of the cluster; every other thread has exited or will. Each block finishes its share.
   template <class T>
   __device__ __forceinline__ void add_and_store(const ClusterK<T>& cluster, const Work& work,
-                                                const float (&accumulators)[kN / 2], int lane_row) {
+                                                const TileBias<T, Tiling>& bias, const float (&accumulators)[kN / 2],
+                                                int lane_row) {
     const Output<T> d = cluster.d.of_batch(work.part);
-    if (cluster.size == 1 && !cluster.is_transposed && is_plain(d, work.origin.col, kN)) {
-      const int warp = threadIdx.x / kWarpSize;
-      if (d.bias.exists()) ptx::sync_threads<1>(kThreads);  // nobody still reads the stages
-      return store_whole_strip(d, work.origin.row + warp * kStripRows, work.origin.col, accumulators, lane_row,
-                               values + warp * kN);
+    if (cluster.stores_from_registers(work, kN)) {
+      return store_from_registers(d, {work.origin.row, work.origin.col}, bias, accumulators,
+                                  threadIdx.x / kWarpSize * kStripRows + lane_row);
     }
     const int length = cluster.is_transposed ? kM : kN, ld = length + kPad;
     const int row_stride = cluster.is_transposed ? 1 : ld, col_stride = cluster.is_transposed ? ld : 1;

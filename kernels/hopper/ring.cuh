@@ -20,11 +20,13 @@ struct RingCursor {
   }
 };
 
-template <class Stage, int Stages>
+// Stages are 1024-byte aligned, which leaves room `beside` the barriers.
+template <class Stage, int Stages, class Beside = char>
 struct Ring {
   using Cursor = RingCursor<Stages>;
 
   ptx::Barrier full[Stages], empty[Stages];
+  Beside beside;
   Stage stages[Stages];
 
   static constexpr int bytes_for(int depth) { return sizeof(Ring) - (Stages - depth) * sizeof(Stage); }

@@ -172,7 +172,8 @@ Planes take_planes(const ConstView& a, const ConstView& b, Index batch, Workspac
   const auto down = static_cast<int>(ceil_div(b.rows, kScaleSquare)),
              across = static_cast<int>(ceil_div(b.cols, kScaleSquare));
   static_assert(sizeof(SliceScale) == sizeof(bfloat16));
-  auto* memory = static_cast<SliceScale*>(workspace.take((elements + matrices * down * across) * sizeof(SliceScale)));
+  const Index scales = matrices * down * across + 1;  // split_bf16x6 reads one ahead
+  auto* memory = static_cast<SliceScale*>(workspace.take((elements + scales) * sizeof(SliceScale)));
   return {{memory, Type::bf16, b.rows, b.cols, b.layout, ld, ld * stored_row_count}, {memory + elements, down, across}};
 }
 

@@ -97,7 +97,8 @@ __device__ __forceinline__ Vector<std::uint32_t, 4> split_any_pair(float x, floa
 }
 
 // The scaling for add_slices. It splits each stage with the scales of the one before, and again if they did not fit.
-// b_scale(ring index) is called for each stage in turn, and gives lane i the scale of the stage's i-th square of B.
+// b_scale(ring index) is called for each stage in turn, and gives lane i the scale's bits for the stage's i-th square
+// of B.
 template <int Squares, class BScale>
 class SliceScaling {
  public:
@@ -114,13 +115,8 @@ class SliceScaling {
 
   template <class Load, int Pairs>
   __device__ __forceinline__ void split(const Load& load, Vector<std::uint32_t, 4> (&pieces)[Pairs], int ring_index) {
-    next_square_ = b_scale_(ring_index).bits;
-#if IMM
-    if (!is_scaled_)
-      split_scaled<Bf16x6>(load, pieces, SliceScale::kOrdinary, SliceScale::kOrdinary);
-    else
-#endif
-      split_scaled<Bf16x6>(load, pieces, factors_[0], factors_[1]);
+    next_square_ = b_scale_(ring_index);
+    split_scaled<Bf16x6>(load, pieces, factors_[0], factors_[1]);
     largest_ = {pieces[0][0]};
 #pragma unroll
     for (int i = 1; i < Pairs; ++i) largest_.add(pieces[i][0]);

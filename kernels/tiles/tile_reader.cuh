@@ -68,6 +68,7 @@ class TileReader {
       k_left_ -= Depth;
     } else if (piece % kPassesAlong == kPassesAlong - 1) {
       from_ += kRowsPerPass * ld_;
+      if constexpr (kPieces >= 8 && Width > 1) asm("" : "+l"(from_));  // or the compiler makes a pointer for each
     }
   }
 

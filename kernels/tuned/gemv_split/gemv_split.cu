@@ -50,6 +50,7 @@ __global__ void __launch_bounds__(kMostThreads<LA>, blocks_that_fit(kMostThreads
       ptx::prefetch_to_l2(a_from + i / P::kVectors * a_step + i % P::kVectors * next_row);
   }
   ptx::wait_for_earlier_kernels();
+  if (y.bias.exists() && deep == 0 && rows > 0) ptx::prefetch_to_l1(y.bias.data + y.bias.bytes_to({row, 0}));
   // Large blocks that came early and waited long would crowd onto the SMs that are free now.
   if (P::kAlongK || a.cols <= P::kAtOnce * k_step) ptx::let_next_kernel_start();
 

@@ -9,7 +9,7 @@ namespace {
 
 // Tiling::kStages is the most that fit. With a shallower ring, two blocks can share an SM.
 template <class T, class Tiling, Layout LA, Layout LB>
-using Shared = Ring<WgmmaStage<T, Tiling, LA, LB>, Tiling::kStages>;
+using Shared = Ring<WgmmaStage<T, Tiling, LA, LB>, Tiling::kStages, TileBias<T, Tiling>>;
 
 template <class Tiling>
 constexpr int kThreads = (Tiling::kWarps + 1) * kWarpSize;
@@ -40,11 +40,11 @@ __global__ void __launch_bounds__(kThreads<Tiling>, Tiling::kWarpgroups == 1 ? 2
   } else {
     if (warp == 0 && ptx::elect_one()) Stage::prefetch(maps, work, schedule.multicast());
     ptx::wait_for_earlier_kernels();
-    cluster.prefetch_bias(work);
+    cluster.fetch_bias(work, ring.beside);
     float accumulators[Tiling::kN / 2] = {};
     if (work.stages > 0) ring.multiply(cursor, work.stages, accumulators, warp / 4, schedule.cluster, [](int) {});
     reinterpret_cast<AccumulatorTile<Tiling>&>(ring.stages)
-        .add_and_store(cluster, work, accumulators, threadIdx.x % kWarpSize / 4);
+        .add_and_store(cluster, work, ring.beside, accumulators, threadIdx.x % kWarpSize / 4);
   }
 }
 
@@ -113,6 +113,7 @@ std::vector<Kernel> skinny_wgmma_kernels() {
       in_clusters<BoundByL2<WarpgroupTiling<64, 96, /*Stages=*/11>>>(),
       in_clusters<BoundByL2<KMajorB<WarpgroupTiling<64, 112, /*Stages=*/10>>>>(),
       in_every_type<BoundByL2<WarpgroupTiling<192, 64, /*Stages=*/7>>>(),
+      in_16_bits<BoundByL2<WarpgroupTiling<192, 96, /*Stages=*/6>>>(),
       in_every_type<WarpgroupTiling<192, 128, /*Stages=*/5>>(), in_16_bits<WarpgroupTiling<192, 192, /*Stages=*/4>>(),
       in_tf32<BoundByL2<WarpgroupTiling<128, 128, /*Stages=*/6>>>());
 }

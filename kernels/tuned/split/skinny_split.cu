@@ -106,7 +106,7 @@ __device__ __forceinline__ bool split_stage(Stage& stage, StageScale& shared, bo
 template <class Tiling, Layout LA, Layout LB>
 struct Shared {
   static_assert(sizeof(AccumulatorTile<Tiling>) <= sizeof(Stage<Tiling, LA, LB>[Tiling::kStages]));
-  Ring<Stage<Tiling, LA, LB>, Tiling::kStages> ring;
+  Ring<Stage<Tiling, LA, LB>, Tiling::kStages, TileBias<float, Tiling>> ring;
   ptx::Barrier planes_ready[Tiling::kStages];
   StageScale b_scales[Tiling::kStages];
 };
@@ -147,9 +147,9 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
     if constexpr (kShiftsRegisters) ptx::grow_registers<216>();
     if (warp == 0 && ptx::elect_one()) WgmmaStage<float, Tiling, LA, LB>::prefetch(maps, work);
     ptx::wait_for_earlier_kernels();
-    cluster.prefetch_bias(work);
+    cluster.fetch_bias(work, ring.beside);
     float total[Tiling::kN / 2] = {};
-    const auto b_scale = [&](int ring_index) { return b_scales[ring_index].scale; };
+    const auto b_scale = [&](int ring_index) { return b_scales[ring_index].scale.bits; };
     SliceScaling<1, decltype(b_scale)> scaling(b_scale, /*expects_modest_b=*/false);
     add_slices<Bf16x6>(
         total, ring, cursor, work.stages, 1, scaling, [&](const auto& at) -> auto& {
@@ -157,7 +157,8 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
           return ring.acquire(at).split;
         });
     exact_strip<Tiling::kN / 2>(a, b, work, warp).repair_below(total, scaling.doubt());
-    reinterpret_cast<AccumulatorTile<Tiling>&>(ring.stages).add_and_store(cluster, work, total, split_lane_row());
+    reinterpret_cast<AccumulatorTile<Tiling>&>(ring.stages)
+        .add_and_store(cluster, work, ring.beside, total, split_lane_row());
   }
 }
 

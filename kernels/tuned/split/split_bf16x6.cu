@@ -2,6 +2,8 @@
 // pieces give more accuracy than an FP32 multiply-add. Six bf16 products still take half the time of one on CUDA cores.
 // split/split_float.cuh has the arithmetic, and split/slice_scale.cuh deals with large floats and infinities.
 // Intensity: 37 FP32 FLOP per byte of L2 traffic, or 219 in bf16 products, for two 128x128 block tiles.
+#include <cuda/std/utility>
+
 #include "kernels/hopper/persistent.cuh"
 #include "kernels/passes/split_operands.hpp"
 #include "kernels/split/safe_path.cuh"
@@ -53,15 +55,13 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
         schedule.for_each([&](const Work& work) {
           constexpr int kSquares = Tiling::kN / kScaleSquare;
           const Index col = std::min<Index>(work.origin.col + ptx::lane() % kSquares * kScaleSquare, b.cols - 1);
-          const SliceScale* squares = b_scales.at(b.batch_stride == 0 ? 0 : work.origin.matrix, 0, col);
-          // One stage ahead, so that no load is waited for.
-          auto b_scale = [squares, k = static_cast<unsigned>(work.origin.k),
-                          next = squares[work.origin.k / kScaleSquare],
-                          last = static_cast<unsigned>(b_scales.down - 1)](int /*ring_index*/) mutable {
-            const SliceScale scale = next;
-            k += Tiling::template kK<float>;
-            next = squares[std::min(k / kScaleSquare, last)];
-            return scale;
+          const SliceScale* square = b_scales.at(b.batch_stride == 0 ? 0 : work.origin.matrix, work.origin.k, col);
+          // One stage ahead, so that no load is waited for. Every instruction here costs 0.3% of a narrow tile's time.
+          auto b_scale = [square, next = unsigned{square->bits}, k = work.origin.k](int /*ring_index*/) mutable {
+            constexpr int kDepth = Tiling::template kK<float>;
+            k += kDepth;
+            if (kDepth == kScaleSquare || k % kScaleSquare == 0) ++square;
+            return cuda::std::exchange(next, square->bits);
           };
           SliceScaling<kSquares, decltype(b_scale)> scaling(b_scale, /*expects_modest_b=*/true);
           float total[Tiling::kN / 2] = {};
