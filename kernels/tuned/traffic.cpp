@@ -119,10 +119,13 @@ void add_tma_loads(Workload& work, const KernelCall& call, const ConstView& oper
   add_requests(work, call, operand, outer, runs, run_bytes, multicast);
 }
 
-void add_thread_loads(Workload& work, const KernelCall& call, const ConstView& operand, int outer, double bytes) {
+void add_thread_loads(Workload& work, const KernelCall& call, const ConstView& operand, int outer, double bytes,
+                      int longest_along_k) {
   const int depth = call.traits.tiles.block.k;
   const double total = work.steps * outer * depth * call.size;
-  const double run_bytes = std::min((is_along_k(operand) ? depth : outer) * call.size, bytes * kWarpSize);
+  const double run_bytes =
+      std::min(is_along_k(operand) ? std::min<double>(depth * call.size, longest_along_k) : outer * call.size,
+               bytes * kWarpSize);
   work.loads += total / (bytes * kWarpSize) + total / run_bytes * pieces_of_run(operand, run_bytes, kCacheLineBytes);
   add_requests(work, call, operand, outer, total / run_bytes, run_bytes, 1);
 }

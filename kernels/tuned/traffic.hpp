@@ -33,8 +33,9 @@ Workload persistent_workload(const KernelCall& call);
 void add_tma_loads(Workload& work, const KernelCall& call, const ConstView& operand, int outer, double size,
                    int multicast);
 
-// ...or by its threads, `bytes` each at a time.
-void add_thread_loads(Workload& work, const KernelCall& call, const ConstView& operand, int outer, double bytes);
+// ...or by its threads, `bytes` each at a time. Along K, a warp takes at most so many bytes from one stored row.
+void add_thread_loads(Workload& work, const KernelCall& call, const ConstView& operand, int outer, double bytes,
+                      int longest_along_k);
 
 // Adds the stores of a tile of D. `transposes` says that the kernel can store a column-major one in vectors.
 void add_stores(Workload& work, const KernelCall& call, bool transposes);

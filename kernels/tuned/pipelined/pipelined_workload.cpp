@@ -10,8 +10,8 @@ Workload pipelined_workload(const KernelCall& call) {
   const auto copy_bytes = [&](const ConstView& operand) {
     return traits.needs.alignment == kVectorBytes && !is_along_k(operand) ? kVectorBytes : call.size;
   };
-  add_thread_loads(work, call, call.a, block.m, copy_bytes(call.a));
-  add_thread_loads(work, call, call.b, block.n, copy_bytes(call.b));
+  add_thread_loads(work, call, call.a, block.m, copy_bytes(call.a), kSectorBytes);
+  add_thread_loads(work, call, call.b, block.n, copy_bytes(call.b), kSectorBytes);
   work.operands = work.multiplications * (1.0 / thread.m + 1.0 / thread.n) * call.size / kCacheLineBytes;
   add_stores(work, call, /*transposes=*/false);
   return work;

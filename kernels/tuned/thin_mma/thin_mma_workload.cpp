@@ -78,7 +78,7 @@ Workload thin_mma_workload(const KernelCall& call) {
                (passes_over(shape.a, tile.m, tile.k, matrices, call.size) +
                 passes_over(shape.b, tile.k, tile.n, matrices, call.size)) *
                kThinWarps,
-      .operands = patches * instructions * (reads + 2),
+      .operands = patches * instructions * (reads + depth / 8),
       .stores = outputs / kWarpSize + 2 * kThinWarps * passes_over(shape.d, tile.m, tile.n, matrices, call.output_size),
       .scattered = ragged_rows,
       .l2_requests = stages * (lines_of(shape.a, problem.a, tile.m, tile.k, matrices) +
