@@ -16,6 +16,8 @@ Precision precision_of(const plain::Contract& contract, Type input) {
   return facts_of(input).full;
 }
 
+void* address_of(const std::optional<ConstView>& view) { return view ? const_cast<void*>(view->data) : nullptr; }
+
 }  // namespace
 
 PlainForm form_of(std::size_t operand, Function function, std::string_view letters, Index padding) {
@@ -90,8 +92,10 @@ plain::Arguments arguments_for(const plain::Contract& contract, const Problem& p
           problem.alpha,
           problem.beta,
           stream,
-          problem.bias ? const_cast<void*>(problem.bias->data) : nullptr,
-          problem.activation != Activation::none};
+          address_of(problem.bias),
+          problem.activation != Activation::none,
+          address_of(problem.a_scales),
+          address_of(problem.b_scales)};
 }
 
 std::vector<Kernel> kernels_of(PlainFile file, Traits traits, const std::string& label) {

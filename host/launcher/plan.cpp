@@ -59,6 +59,7 @@ Problem normalized(Problem problem) {
   if (!reads_a_and_b(problem)) {
     problem.a.cols = problem.b.rows = 0;
     problem.alpha = 0;  // an infinite one must not turn the empty sum into NaN
+    problem.a_scales = problem.b_scales = std::nullopt;
   }
   settle_unused_strides(problem.a, problem.batch);
   settle_unused_strides(problem.b, problem.batch);
@@ -68,7 +69,13 @@ Problem normalized(Problem problem) {
   return problem;
 }
 
-Problem bare_product(const Problem& problem) { return normalized(partial_form(problem, {})); }
+Problem bare_product(const Problem& problem) {
+  Problem product = partial_form(problem, {});
+  product.a_scales = problem.a_scales;
+  product.b_scales = problem.b_scales;
+  if (product.d.type == Type::i32) product.c.type = product.d.type = Type::f32;
+  return normalized(product);
+}
 
 FoldedBatch as_seen_by(const Step& step, const Problem& problem) { return {normalized(problem), step.folds_batches}; }
 

@@ -1,6 +1,10 @@
 // Element types, the types that they are summed in, and vectors of neighbours that move in one access.
 #pragma once
 
+#include <cuda_fp8.h>
+
+#include <cstdint>
+#include <stdexcept>
 #include <type_traits>
 
 #include "kernels/core/arithmetic.hpp"
@@ -12,6 +16,9 @@ namespace gemmsteps {
 
 using half = __half;
 using bfloat16 = __nv_bfloat16;
+using int8 = std::int8_t;
+using e4m3 = __nv_fp8_e4m3;
+using e5m2 = __nv_fp8_e5m2;
 
 using ptx::tf32;
 
@@ -40,6 +47,12 @@ template <>
 struct FormatOf<half> : FormatTypes<Precision::f16, half, half, float, half, 75> {};
 template <>
 struct FormatOf<bfloat16> : FormatTypes<Precision::bf16, bfloat16, bfloat16, float, bfloat16, 80> {};
+template <>
+struct FormatOf<int8> : FormatTypes<Precision::int8, int8, int8, int, int, 75> {};
+template <>
+struct FormatOf<e4m3> : FormatTypes<Precision::fp8, e4m3, e4m3, float, bfloat16, 89> {};
+template <>
+struct FormatOf<e5m2> : FormatTypes<Precision::fp8, e5m2, e5m2, float, bfloat16, 89> {};
 
 template <class T>
 using Stored = std::conditional_t<std::is_same_v<T, tf32>, float, T>;
@@ -53,7 +66,14 @@ constexpr Precision kPrecisionOf = FormatOf<T>::kPrecision;
 template <class T>
 constexpr int kTensorArch = FormatOf<T>::kTensorArch;
 
-// Calls function<T>() with the element type that `type` names.
+template <class T>
+constexpr Type kTypeOf = storage_of(kPrecisionOf<T>);
+template <>
+inline constexpr Type kTypeOf<e5m2> = Type::e5m2;
+template <>
+inline constexpr Type kTypeOf<int> = Type::i32;
+
+// Calls function<T>() with the element type that `type` names, which is a float of 16 bits or more.
 template <class Function>
 void with_element_type(Type type, const Function& function) {
   switch (type) {
@@ -65,6 +85,8 @@ void with_element_type(Type type, const Function& function) {
       return function.template operator()<half>();
     case Type::bf16:
       return function.template operator()<bfloat16>();
+    default:
+      throw std::logic_error("this pass takes neither integers nor 8-bit floats");
   }
 }
 

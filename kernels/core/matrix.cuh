@@ -23,7 +23,7 @@ struct Matrix {
     return {static_cast<const Element*>(view.data), view.rows, view.cols, view.ld, view.batch_stride};
   }
 
-  ConstView view() const { return {data, storage_of(kPrecisionOf<T>), rows, cols, L, ld, batch_stride}; }
+  ConstView view() const { return {data, kTypeOf<T>, rows, cols, L, ld, batch_stride}; }
 
   __host__ __device__ Index row_stride() const { return kRowMajor ? ld : 1; }
   __host__ __device__ Index col_stride() const { return kRowMajor ? 1 : ld; }

@@ -97,6 +97,12 @@ struct Kernel {
   std::shared_ptr<const PlainFile> plain;  // in place of `run`: a file that the launcher adapts the problem to
   // Whether `run` takes this gated problem. If not, it gets the bare product, and a pass does the rest.
   bool (*gates)(const Problem&) = nullptr;
+  // Whether `run` takes the types and scales of this problem, if it does not take all that its precision allows.
+  bool (*takes)(const Problem&) = nullptr;
+
+  [[nodiscard]] bool serves(const Problem& problem) const {
+    return precision == precision_of(problem) && (takes == nullptr || takes(problem));
+  }
 };
 
 // One way to run a problem.

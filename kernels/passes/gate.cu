@@ -44,7 +44,7 @@ void apply_gate(const ConstView& product, const Problem& problem, Context& conte
   Problem rounding{.a = problem.a, .b = problem.b, .c = problem.d, .d = problem.d, .batch = problem.batch};
   rounding.b.cols = problem.d.cols;
   const Index vectors = problem.batch * problem.m() * ceil_div(problem.d.cols, kWidth);
-  with_element_type(problem.a.type, [&]<class T>() {
+  with_element_type(epilogue_type_of(problem), [&]<class T>() {
     launch<gate<T>>(context, {.grid = grid_of(ceil_div(vectors, kThreads)), .block = kThreads, .starts_early = true},
                     Matrix<Accumulator<T>, Layout::row_major>::from(product), Output<T>::from(problem),
                     Output<T>::from(rounding));

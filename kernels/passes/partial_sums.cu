@@ -82,6 +82,7 @@ Problem partial_form(const Problem& problem, KSplit split) {
   partial.alpha = 1;
   partial.beta = 0;
   partial.bias.reset();
+  if (!has_block_scales(problem)) partial.a_scales = partial.b_scales = std::nullopt;
   partial.activation = Activation::none;
   partial.batch = problem.batch * split.count;
   const Index ld = round_up(problem.n(), kWidth);

@@ -36,12 +36,13 @@ KSplit split_k(Index k, int count, int granule);
 constexpr int kPartialSumVector = 4;  // the rows of partial sums are padded and aligned to so many elements
 
 // `problem`, with D replaced by scratch matrices, still without an address: one plain sum for each range of K.
+// Scales in blocks stay with it. Any others are left to add_partial_sums.
 Problem partial_form(const Problem& problem, KSplit split);
 
 // Finishes `problem` from `count` partial sums per matrix, always adding them in the same order.
 void add_partial_sums(const ConstView& partials, int count, const Problem& problem, Context& context);
 
-// Finishes a gated problem from its bare product, which has the form of one partial sum.
+// Finishes a gated problem from its bare product, which has the form of one partial sum, but is already scaled.
 void apply_gate(const ConstView& product, const Problem& problem, Context& context);
 
 }  // namespace gemmsteps

@@ -5,11 +5,13 @@
 
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace gemmsteps::plain {
 
 enum class Function : unsigned char { none, gemm, gemv, outer, outer_batch };
-enum class Element : unsigned char { f64, f32, f16, bf16 };  // in the order of gemmsteps::Type
+enum class Element : unsigned char { f64, f32, f16, bf16, i8, i32, e4m3, e5m2 };  // in the order of gemmsteps::Type
 
 // These names are read after the user's own macros, so none is as short as M or lda.
 struct Arguments {
@@ -20,6 +22,7 @@ struct Arguments {
   cudaStream_t on_stream;
   void* data_bias;  // null if there is none
   bool applies_activation;
+  void *scales_of_a, *scales_of_b;  // null unless there are scales in blocks
 };
 
 struct Signature {
@@ -29,10 +32,11 @@ struct Signature {
   bool strided = false;  // takes leading dimensions
   bool fuses = false;    // takes a bias, and whether to activate
   void (*call)(const Arguments&) = nullptr;
+  bool takes_block_scales = false;
 };
 
 struct Contract {
-  Signature signatures[6];  // one for each pair of types, the default first; the rest have no function
+  Signature signatures[9];  // one for each pair of types, the default first; the rest have no function
   // What the file's GEMM_ macros say.
   const char* declared_layout = "";
   const char* declared_activation = "none";

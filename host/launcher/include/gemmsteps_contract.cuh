@@ -6,6 +6,10 @@ constexpr Element element_of(double* /*type*/) { return Element::f64; }
 constexpr Element element_of(float* /*type*/) { return Element::f32; }
 constexpr Element element_of(__half* /*type*/) { return Element::f16; }
 constexpr Element element_of(__nv_bfloat16* /*type*/) { return Element::bf16; }
+constexpr Element element_of(signed char* /*type*/) { return Element::i8; }
+constexpr Element element_of(int* /*type*/) { return Element::i32; }
+constexpr Element element_of(__nv_fp8_e4m3* /*type*/) { return Element::e4m3; }
+constexpr Element element_of(__nv_fp8_e5m2* /*type*/) { return Element::e5m2; }
 
 #define GEMMSTEPS_TRY_CALL(name, takes_scalars, takes_strides, expression)                                        \
   if constexpr (requires(Arguments given, InputType* in_a, InputType* in_b, OutputType* out_c) { expression; }) { \
@@ -24,10 +28,15 @@ constexpr Element element_of(__nv_bfloat16* /*type*/) { return Element::bf16; }
 #define GEMMSTEPS_MNK given.size_m, given.size_n, given.size_k
 
 template <class InputType, class OutputType>
-Signature signature_for() {
+constexpr Signature signature_for() {
   [[maybe_unused]] constexpr Element input = element_of(static_cast<InputType*>(nullptr));
   [[maybe_unused]] constexpr Element output = element_of(static_cast<OutputType*>(nullptr));
   Signature found;
+  if constexpr (input == Element::e4m3 || input == Element::e5m2) {
+    GEMMSTEPS_TRY(gemm, false, false, GEMMSTEPS_MNK, in_a, in_b, static_cast<float*>(given.scales_of_a),
+                  static_cast<float*>(given.scales_of_b), out_c)
+    found.takes_block_scales = found.function != Function::none;
+  }
   GEMMSTEPS_TRY(gemm, false, false, GEMMSTEPS_MNK, in_a, in_b, out_c)
   GEMMSTEPS_TRY(gemm, true, false, GEMMSTEPS_MNK, given.factor_ab, in_a, in_b, given.factor_c, out_c)
   GEMMSTEPS_TRY(gemm, false, true, GEMMSTEPS_MNK, in_a, given.stride_a, in_b, given.stride_b, out_c, given.stride_c)
@@ -43,15 +52,29 @@ Signature signature_for() {
   return found;
 }
 
-// Each type gets a C of its own type, and a 16-bit one gets a float C as well.
+// The first of these pairs of types that the file takes. A template is not compiled for those after it.
+template <class InputType, class OutputType, class... OtherPairs>
+Signature first_signature() {
+  constexpr Signature found = signature_for<InputType, OutputType>();
+  if constexpr (found.function == Function::none && sizeof...(OtherPairs) > 0) {
+    return first_signature<OtherPairs...>();
+  } else {
+    return found;
+  }
+}
+
+// A type of 16 bits or more gets a C of its own type, and one of 16 bits or fewer gets a C of its accumulators.
 template <class InputType, class... OtherTypes>
 void find_signatures(Signature* next) {
-  static_assert(sizeof...(OtherTypes) < 4, "GEMM_TYPES names double, float, half and __nv_bfloat16 once each at most");
-  *next = signature_for<InputType, InputType>();
-  if (next->function != Function::none) ++next;
-  if constexpr (sizeof(InputType) == 2) {
-    *next = signature_for<InputType, float>();
-    if (next->function != Function::none) ++next;
+  static_assert(sizeof...(OtherTypes) < 7, "GEMM_TYPES names each type once at most");
+  const auto add = [&](const Signature& found) {
+    if (found.function != Function::none) *next++ = found;
+  };
+  if constexpr (sizeof(InputType) > 1) add(signature_for<InputType, InputType>());
+  if constexpr (element_of(static_cast<InputType*>(nullptr)) == Element::i8) {
+    add(signature_for<InputType, int>());
+  } else if constexpr (sizeof(InputType) <= 2) {
+    add(signature_for<InputType, float>());
   }
   if constexpr (sizeof...(OtherTypes) > 0) find_signatures<OtherTypes...>(next);
 }
@@ -61,12 +84,9 @@ inline Contract find_contract() {
 #ifdef GEMM_TYPES
   find_signatures<GEMM_TYPES>(contract.signatures);
 #else
-  const Signature candidates[] = {signature_for<float, float>(),         signature_for<double, double>(),
-                                  signature_for<__half, float>(),        signature_for<__half, __half>(),
-                                  signature_for<__nv_bfloat16, float>(), signature_for<__nv_bfloat16, __nv_bfloat16>()};
-  for (const Signature& candidate : candidates) {
-    if (contract.signatures[0].function == Function::none) contract.signatures[0] = candidate;
-  }
+  contract.signatures[0] =
+      first_signature<float, float, double, double, __half, float, __half, __half, __nv_bfloat16, float, __nv_bfloat16,
+                      __nv_bfloat16, signed char, int, __nv_fp8_e4m3, float, __nv_fp8_e5m2, float>();
 #endif
 #ifdef GEMM_LAYOUT
   contract.declared_layout = GEMM_LAYOUT;

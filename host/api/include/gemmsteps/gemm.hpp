@@ -15,6 +15,8 @@
 struct CUstream_st;  // a cudaStream_t points to this
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace gemmsteps {
 
@@ -41,9 +43,18 @@ constexpr Type type_of_element() {
     return Type::f32;
   } else if constexpr (std::is_same_v<Element, __half>) {
     return Type::f16;
+  } else if constexpr (std::is_same_v<Element, std::int8_t>) {
+    return Type::i8;
+  } else if constexpr (std::is_same_v<Element, std::int32_t>) {
+    return Type::i32;
+  } else if constexpr (std::is_same_v<Element, __nv_fp8_e4m3>) {
+    return Type::e4m3;
+  } else if constexpr (std::is_same_v<Element, __nv_fp8_e5m2>) {
+    return Type::e5m2;
   } else {
     static_assert(std::is_same_v<Element, __nv_bfloat16>,
-                  "elements are double, float, __half or __nv_bfloat16; for any other pointer, name the Type first");
+                  "elements are double, float, __half, __nv_bfloat16, int8_t, int32_t, __nv_fp8_e4m3 or __nv_fp8_e5m2; "
+                  "for any other pointer, name the Type first");
     return Type::bf16;
   }
 }
