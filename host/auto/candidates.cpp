@@ -1,6 +1,7 @@
 #include "host/auto/candidates.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "host/auto/cost_model.hpp"
 #include "host/launcher/device.hpp"
@@ -27,7 +28,8 @@ bool fits_cluster(int blocks, const Device& device) { return blocks <= kLargestC
 bool serves(const Kernel& kernel, const Problem& problem, const Peaks& peaks) {
   const Traits& traits = kernel.traits;
   const bool has_tensor_cores = peaks.tensor_core_rate != TensorCoreRate::none;
-  if (traits.units != Units::cuda_cores && !has_tensor_cores) return false;
+  // A card without them runs their instructions slowly, which for bytes is the only way.
+  if (traits.units != Units::cuda_cores && !has_tensor_cores && !is_8_bit(kernel.precision)) return false;
   if (traits.needs.wgmma && problem.k() > kLongestTmaK) return false;
   if (problem.k() < traits.needs.shortest_k) return false;
   switch (traits.family) {
@@ -85,7 +87,9 @@ void add_splits(Plan plan, const Problem& problem, const Device& device, std::ve
 std::vector<Kernel> auto_kernels() {
   std::vector<Kernel> all;
   for (const FamilyFacts& family : kFamilies) {
-    for (Kernel kernel : family.kernels()) {
+    std::vector<Kernel> kernels = family.kernels();
+    if (family.kernels_of_8_bits != nullptr) std::ranges::copy(family.kernels_of_8_bits(), std::back_inserter(kernels));
+    for (Kernel& kernel : kernels) {
       kernel.label = std::string(family.name) + (kernel.label.empty() ? "" : " ") + kernel.label;
       all.push_back(kernel);
       // Full FP32 keeps the promise of f32_fast, and is faster where the scaling pre-pass does not pay.
@@ -114,7 +118,7 @@ std::vector<PricedPlan> priced_plans(const Step& step, const Problem& problem, c
   for (const bool swapped : {false, true}) {
     const Problem oriented = swapped ? transposed(product) : product;
     for (const Kernel& kernel : step.kernels) {
-      if (kernel.precision != precision_of(problem) || !meets(device, kernel.traits.needs)) continue;
+      if (!kernel.serves(oriented) || !meets(device, kernel.traits.needs)) continue;
       if (!fits_cluster(kernel.traits.tiles.cluster_blocks(), device) || !serves(kernel, oriented, peaks)) continue;
       plans.clear();
       add_splits({&kernel, swapped}, oriented, device, plans);

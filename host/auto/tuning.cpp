@@ -69,6 +69,7 @@ std::string tuning_key(const Problem& problem) {
   if (problem.beta != 0) add(" c=", problem.c);
   add(" d=", problem.d);
   if (problem.bias) key += " bias=" + to_string(problem.bias->rows) + 'x' + to_string(problem.bias->cols);
+  if (scaling_of(problem) != Scaling::none) key += " scales=" + std::string(name_of(scaling_of(problem)));
   return problem.activation == Activation::none ? key : key + ' ' + std::string(name_of(problem.activation));
 }
 

@@ -50,6 +50,8 @@ struct FormatOf<bfloat16> : FormatTypes<Precision::bf16, bfloat16, bfloat16, flo
 template <>
 struct FormatOf<int8> : FormatTypes<Precision::int8, int8, int8, int, int, 75> {};
 template <>
+struct FormatOf<int> : FormatOf<int8> {};  // as an element of D
+template <>
 struct FormatOf<e4m3> : FormatTypes<Precision::fp8, e4m3, e4m3, float, bfloat16, 89> {};
 template <>
 struct FormatOf<e5m2> : FormatTypes<Precision::fp8, e5m2, e5m2, float, bfloat16, 89> {};
@@ -90,6 +92,7 @@ void with_element_type(Type type, const Function& function) {
   }
 }
 
+__device__ __forceinline__ int widen(int x) { return x; }
 __device__ __forceinline__ double widen(double x) { return x; }
 __device__ __forceinline__ float widen(float x) { return x; }
 __device__ __forceinline__ float widen(half x) { return __half2float(x); }

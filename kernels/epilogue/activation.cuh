@@ -93,9 +93,11 @@ __device__ __forceinline__ void update_in_groups(Real* values, const Function& f
 
 // Activates `Count` values in place, up to `AtOnce` in each call. More at once hide more latency, and take more code.
 template <int Count, int AtOnce, class Real>
-__device__ __forceinline__ void activate(Real* values, Activation activation) {
-  constexpr int kGroup = sizeof(Real) == 8 ? 1 : std::gcd(Count, AtOnce);
-  update_in_groups<Count, kGroup>(values, [&](const auto& group, int) { return activated(group, activation); });
+__device__ __forceinline__ void activate([[maybe_unused]] Real* values, [[maybe_unused]] Activation activation) {
+  if constexpr (std::is_floating_point_v<Real>) {
+    constexpr int kGroup = sizeof(Real) == 8 ? 1 : std::gcd(Count, AtOnce);
+    update_in_groups<Count, kGroup>(values, [&](const auto& group, int) { return activated(group, activation); });
+  }
 }
 
 }  // namespace gemmsteps

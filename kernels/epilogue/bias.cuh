@@ -24,7 +24,7 @@ struct Bias {
             view.cols > 1 ? col_stride(view) * size : 0, view.batch_stride * size, size > Index{sizeof(Element)}};
   }
 
-  __host__ __device__ bool exists() const { return data != nullptr; }
+  __host__ __device__ bool exists() const { return std::is_floating_point_v<Real> && data != nullptr; }
   __device__ bool differs_by_row() const { return row_bytes != 0; }
   __device__ bool differs_by_col() const { return exists() && !differs_by_row(); }  // a single value counts too
   __device__ Index bytes_to(Coordinate at) const { return at.row * row_bytes + at.col * col_bytes; }

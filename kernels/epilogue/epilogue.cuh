@@ -24,4 +24,18 @@ struct Epilogue {
   __device__ __forceinline__ Accumulator add_c(Accumulator scaled, Accumulator c) const { return fma(beta, c, scaled); }
 };
 
+// Exact sums are stored as they are, or added to C.
+template <>
+struct Epilogue<int> {
+  int alpha, beta;  // 1, and 0 or 1
+  Activation activation;
+
+  __host__ __device__ bool reads_c() const { return beta != 0; }
+  __host__ __device__ bool activates() const { return false; }
+  __host__ __device__ bool gates() const { return false; }
+
+  __device__ __forceinline__ int scale(int sum, int /*bias*/ = 0) const { return sum; }
+  __device__ __forceinline__ int add_c(int sum, int c) const { return static_cast<int>(static_cast<unsigned>(sum) + c); }
+};
+
 }  // namespace gemmsteps

@@ -40,9 +40,14 @@ struct alignas(32) StagedBias {
     __syncwarp();
   }
 
+  // What changes no sum, not even the sign of a zero.
+  static __device__ __forceinline__ Vector<Accumulator<T>, 2> none() {
+    return {static_cast<Accumulator<T>>(-0.0), static_cast<Accumulator<T>>(-0.0)};
+  }
+
   // The bias of a lane's two rows, the first of which is `lane_row` in the tile.
   __device__ __forceinline__ Vector<Accumulator<T>, 2> of_rows(const Output<T>& d, int lane_row) const {
-    if (!d.bias.differs_by_row()) return {-0.0, -0.0};
+    if (!d.bias.differs_by_row()) return none();
     return {values[place_of(lane_row)], values[place_of(lane_row + 8)]};
   }
 

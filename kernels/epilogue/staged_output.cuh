@@ -98,7 +98,7 @@ __device__ __forceinline__ void store_from_registers(const Output<T>& d, Coordin
             cols = count_below(d.cols, corner.col, 2 * Accumulators);
   const auto store_as = [&]<class Out>(Out* to, bool only_scales) {
     to += (corner.row + lane_row) * d.d_strides.row + corner.col;
-    const auto of_rows = only_scales ? Vector<Accumulator<T>, 2>{-0.0, -0.0} : bias.of_rows(d, lane_row);
+    const auto of_rows = only_scales ? bias.none() : bias.of_rows(d, lane_row);
 #pragma unroll
     for (int first = 0; first < Accumulators; first += 8) {
       auto results = bias.template scaled<8>(d, !only_scales && d.bias.differs_by_col(), of_rows, accumulators, first);

@@ -2,7 +2,7 @@
 // and a range of K each, and then add up their accumulators through each other's shared memory, in a fixed order.
 #pragma once
 
-#include "kernels/hopper/ring.cuh"
+#include "kernels/hopper/promotion.cuh"
 
 namespace gemmsteps {
 
@@ -64,24 +64,26 @@ struct ClusterK {
 };
 
 // A block's accumulators, in the layout of D. It takes the place of the stages once they are finished with.
-template <class Tiling>
+template <class Tiling, class Sum = float>
 struct alignas(32) AccumulatorTile {
   static constexpr int kM = Tiling::kM, kN = Tiling::kN, kThreads = Tiling::kWarps * kWarpSize, kPad = 4;
-  float values[(kM + kPad) * (kN + kPad)];
+  Sum values[(kM + kPad) * (kN + kPad)];
 
   // For all the consumer warps of the cluster; every other thread has exited or will. Each block finishes its share.
-  template <class T>
+  template <class T, class Numbers = Unscaled<T>>
   __device__ __forceinline__ void add_and_store(const ClusterK<T>& cluster, const Work& work,
-                                                const TileBias<T, Tiling>& bias, const float (&accumulators)[kN / 2],
-                                                int lane_row) {
+                                                const TileBias<T, Tiling>& bias, const Sum (&accumulators)[kN / 2],
+                                                int lane_row, const Numbers& numbers = {}) {
     const Output<T> d = cluster.d.of_batch(work.part);
     if (cluster.stores_from_registers(work, kN)) {
-      return store_from_registers(d, {work.origin.row, work.origin.col}, bias, accumulators,
-                                  threadIdx.x / kWarpSize * kStripRows + lane_row);
+      const int row = threadIdx.x / kWarpSize * kStripRows + lane_row;
+      return numbers.finish_strip(strip_origin(work.origin, row), accumulators, [&](const auto& finished) {
+        store_from_registers(d, {work.origin.row, work.origin.col}, bias, finished, row);
+      });
     }
     const int length = cluster.is_transposed ? kM : kN, ld = length + kPad;
     const int row_stride = cluster.is_transposed ? 1 : ld, col_stride = cluster.is_transposed ? ld : 1;
-    float* mine =
+    Sum* mine =
         values + (threadIdx.x / kWarpSize * kStripRows + lane_row) * row_stride + threadIdx.x % 4 * 2 * col_stride;
     ptx::sync_threads<1>(kThreads);
 #pragma unroll
@@ -110,9 +112,9 @@ struct alignas(32) AccumulatorTile {
       int count = 1;
 #pragma unroll
       for (int i = 1; i < kRun; ++i) count += stored_row + i * rows_at_once < end;
-      Vector<float> totals[kRun] = {};
+      Vector<Sum> totals[kRun] = {};
       add_over_cluster(totals, values + stored_row * ld + position, rows_at_once * ld, count, cluster.size);
-      d.store_rows({top + stored_row, left + position}, rows_at_once, count, totals);
+      numbers.store_rows(d, cluster.is_transposed, work.origin.matrix, {top + stored_row, left + position}, rows_at_once, count, totals);
     }
     if (cluster.size > 1) ptx::meet_cluster();  // nobody leaves while its accumulators are still being read
   }
@@ -120,7 +122,7 @@ struct alignas(32) AccumulatorTile {
  private:
   static constexpr int kRun = kM * kN >= 4096 ? 4 : 1;
 
-  static __device__ __forceinline__ void add_over_cluster(Vector<float> (&totals)[kRun], const float* from, int step,
+  static __device__ __forceinline__ void add_over_cluster(Vector<Sum> (&totals)[kRun], const Sum* from, int step,
                                                           int count, int size) {
     constexpr int kRanksAtOnce = kLargestCluster / kRun;
     if (size == 1) {
@@ -132,11 +134,11 @@ struct alignas(32) AccumulatorTile {
     }
 #pragma unroll 1
     for (int rank = 0; rank < size; rank += kRanksAtOnce) {
-      Vector<float> parts[kLargestCluster] = {};
+      Vector<Sum> parts[kLargestCluster] = {};
 #pragma unroll
       for (int i = 0; i < kLargestCluster; ++i) {
         if (rank + i / kRun < size && i % kRun < count)
-          parts[i] = bit_cast<Vector<float>>(ptx::load_from_block(from + i % kRun * step, rank + i / kRun));
+          parts[i] = bit_cast<Vector<Sum>>(ptx::load_from_block(from + i % kRun * step, rank + i / kRun));
       }
 #pragma unroll
       for (int i = 0; i < kLargestCluster * 4; ++i) totals[i / 4 % kRun][i % 4] += parts[i / 4][i % 4];

@@ -47,16 +47,16 @@ struct KMajorB : Tiling {
   static constexpr bool kKMajorB = true;
 };
 
-// TMA wants 16-byte alignment, and TF32 wgmma wants K contiguous in both operands, unless the kernel transposes A
-// itself.
+// TMA wants 16-byte alignment, and 8-bit and TF32 wgmma want K contiguous in both operands, unless the kernel
+// transposes a TF32 A itself.
 template <class T>
 constexpr Needs wgmma_needs(int shared_bytes, bool transposes_a = false, bool b_along_k = false) {
-  constexpr bool kOnlyAlongK = std::is_same_v<T, tf32>;
+  constexpr bool kOnlyAlongK = sizeof(Stored<T>) != 2;
   return {.arch = 90,
           .wgmma = true,
           .shared_bytes = shared_bytes,
           .alignment = kVectorBytes,
-          .a_layout = kOnlyAlongK && !transposes_a ? Layout::row_major : kAnyLayout,
+          .a_layout = kOnlyAlongK && !(transposes_a && ptx::kIsTf32<T>) ? Layout::row_major : kAnyLayout,
           .b_layout = kOnlyAlongK || b_along_k ? Layout::col_major : kAnyLayout};
 }
 
@@ -144,13 +144,17 @@ struct WgmmaStage {
   }
 
   // Starts one warpgroup's share of the product, as one group. The `first` stage overwrites the accumulators.
-  __device__ __forceinline__ void multiply(float (&accumulators)[Tiling::kN / 2], int warpgroup, bool first) const
+  __device__ __forceinline__ void multiply(Accumulator<T> (&accumulators)[Tiling::kN / 2], int warpgroup, bool first) const
       requires(!kTransposesA) {
     ptx::wgmma_fence();
 #pragma unroll
     for (int k = 0; k < kK; k += 32 / sizeof(Stored<T>)) {
-      ptx::wgmma<T, !ATile::kAlongK, !BTile::kAlongK>(accumulators, a.descriptor(warpgroup * kWarpgroupRows, k),
-                                                      b.descriptor(0, k), k > 0 || !first);
+      const std::uint64_t left = a.descriptor(warpgroup * kWarpgroupRows, k), right = b.descriptor(0, k);
+      if constexpr (std::is_same_v<T, int8>) {
+        ptx::wgmma_int8(accumulators, left, right, k > 0 || !first);
+      } else {
+        ptx::wgmma<T, !ATile::kAlongK, !BTile::kAlongK>(accumulators, left, right, k > 0 || !first);
+      }
     }
     ptx::wgmma_commit();
   }

@@ -1,7 +1,7 @@
 // The second half of split-K: adds the partial sums in a fixed order, then applies the epilogue.
 #include "kernels/core/launch.cuh"
 #include "kernels/core/matrix.cuh"
-#include "kernels/epilogue/output.cuh"
+#include "kernels/epilogue/numbers.cuh"
 #include "kernels/passes/passes.hpp"
 #include "kernels/ptx/dependent_launch.cuh"
 
@@ -13,9 +13,9 @@ constexpr int kWidth = kPartialSumVector;  // neighbours in a row that one threa
 constexpr int kInFlight = 8;
 
 // A block takes blockDim.x vectors. Its blockDim.y rows of threads share out the partial sums of each.
-template <class T>
+template <class Numbers, class T = typename Numbers::In>
 __global__ void __launch_bounds__(kThreads, 2)
-    add_partials(Matrix<Accumulator<T>, Layout::row_major> partials, int count, Output<T> d) {
+    add_partials(Matrix<Accumulator<T>, Layout::row_major> partials, int count, Output<typename Numbers::Out> d, Numbers numbers) {
   __shared__ Vector<Accumulator<T>, kWidth> shares[kThreads];
   const Index vectors_per_row = ceil_div(d.cols, kWidth), vectors_per_matrix = d.rows * vectors_per_row;
   const Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x;
@@ -52,10 +52,10 @@ __global__ void __launch_bounds__(kThreads, 2)
   }
   if (inside == 0) return;
   d.move_to_batch(matrix);
-  d.template store_rows<kWidth, 1>({row, col}, 0, 1, {accumulators});
+  numbers.template store_rows<kWidth, 1>(d, /*is_transposed=*/false, matrix, {row, col}, 0, 1, {accumulators});
 }
 
-template <class T>
+template <class Numbers>
 void launch_add_partials(const ConstView& partials, int count, const Problem& problem, Context& context) {
   const Index vectors = problem.batch * problem.m() * ceil_div(problem.n(), kWidth);
   // Few outputs with many partial sums each would leave most of the chip idle.
@@ -65,8 +65,8 @@ void launch_add_partials(const ConstView& partials, int count, const Problem& pr
     reducers *= 2;
   }
   const dim3 block{kThreads / reducers, reducers};
-  launch<add_partials<T>>(context, {.grid = grid_of(ceil_div(vectors, block.x)), .block = block, .starts_early = true},
-                          Matrix<Accumulator<T>, Layout::row_major>::from(partials), count, Output<T>::from(problem));
+  launch<add_partials<Numbers>>(context, {.grid = grid_of(ceil_div(vectors, block.x)), .block = block, .starts_early = true},
+                          Matrix<Accumulator<typename Numbers::In>, Layout::row_major>::from(partials), count, Output<typename Numbers::Out>::from(problem), Numbers::of(problem));
 }
 
 }  // namespace
@@ -93,7 +93,10 @@ Problem partial_form(const Problem& problem, KSplit split) {
 }
 
 void add_partial_sums(const ConstView& partials, int count, const Problem& problem, Context& context) {
-  with_element_type(problem.a.type, [&]<class T>() { launch_add_partials<T>(partials, count, problem, context); });
+  const auto add = [&]<class Numbers>() { launch_add_partials<Numbers>(partials, count, problem, context); };
+  if (precision_of(problem) == Precision::int8) return with_numbers<int8>(problem, add);
+  if (precision_of(problem) == Precision::fp8) return with_numbers<e4m3>(problem, add);
+  with_element_type(problem.a.type, [&]<class T>() { add.template operator()<Unscaled<T>>(); });
 }
 
 }  // namespace gemmsteps

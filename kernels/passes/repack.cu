@@ -12,7 +12,8 @@ namespace {
 
 constexpr int kThreads = 256;
 constexpr int kVectorsPerThread = 4;  // loads in flight
-constexpr int kSquare = 64;           // side of a transposed tile
+template <class E>
+constexpr int kSquare = sizeof(E) == 1 ? 128 : 64;  // side of a transposed tile
 
 // One copy in terms of stored rows, the rows or columns that are contiguous. E is an integer as wide as an element.
 template <class E>
@@ -57,11 +58,11 @@ __device__ __forceinline__ void copy_tile(const Job<E>& job, Index across, Index
 // Reads along the source's stored rows and writes along the copy's, transposing the tile in shared memory.
 template <class E>
 __device__ __forceinline__ void transpose_tile(const Job<E>& job, Index across, Index down) {
-  __shared__ E tile[kSquare][kSquare + (sizeof(E) == 2 ? 2 : 1)];
-  constexpr int kStep = kThreads / kSquare, kPasses = kSquare / kStep;
-  const int x = threadIdx.x % kSquare, y = threadIdx.x / kSquare;
-  const Index from_row = across * kSquare + y, from_position = down * kSquare + x;
-  const int from_rows = from_position < job.from_length ? count_below(job.from_rows, from_row, kSquare) : 0;
+  __shared__ E tile[kSquare<E>][kSquare<E> + (sizeof(E) == 2 ? 2 : 1)];
+  constexpr int kStep = kThreads / kSquare<E>, kPasses = kSquare<E> / kStep;
+  const int x = threadIdx.x % kSquare<E>, y = threadIdx.x / kSquare<E>;
+  const Index from_row = across * kSquare<E> + y, from_position = down * kSquare<E> + x;
+  const int from_rows = from_position < job.from_length ? count_below(job.from_rows, from_row, kSquare<E>) : 0;
   const E* from = job.from + from_row * job.from_ld + from_position;
   E values[kPasses];
   ptx::wait_and_let_next_start();
@@ -71,13 +72,50 @@ __device__ __forceinline__ void transpose_tile(const Job<E>& job, Index across, 
   for (int i = 0; i < kPasses; ++i) tile[y + i * kStep][x] = values[i];
   __syncthreads();
 
-  const Index to_row = down * kSquare + y, to_position = across * kSquare + x;
-  const int to_rows = to_position < job.to_length ? count_below(job.to_rows, to_row, kSquare) : 0;
+  const Index to_row = down * kSquare<E> + y, to_position = across * kSquare<E> + x;
+  const int to_rows = to_position < job.to_length ? count_below(job.to_rows, to_row, kSquare<E>) : 0;
   E* to = job.to + to_row * job.to_ld + to_position;
 #pragma unroll
   for (int i = 0; i < kPasses; ++i, to += kStep * job.to_ld) {
     const E value = tile[x][y + i * kStep];
     if (i * kStep < to_rows) *to = value;
+  }
+}
+
+// Bytes are too small to move one by one. A thread loads 16 from each of four stored rows, and transposes them in its
+// registers into a word for each of 16 rows of the copy. The swizzle spreads a warp's words over all the banks.
+__device__ __forceinline__ void transpose_tile(const Job<std::uint8_t>& job, Index across, Index down) {
+  constexpr int kSide = kSquare<std::uint8_t>, kLanes = kSide / kVectorBytes, kStep = kThreads / kLanes;
+  __shared__ Vector<unsigned> tile[kSide][kLanes];
+  const int x = threadIdx.x % kLanes, y = threadIdx.x / kLanes;
+
+  const Index from_row = across * kSide + 4 * y, from_position = down * kSide + x * kVectorBytes;
+  ptx::wait_and_let_next_start();
+  UnalignedVectors<std::uint8_t, 4> loaded;
+  loaded.load(job.from + from_row * job.from_ld + from_position, job.from_ld, count_below(job.from_rows, from_row, 4),
+              count_below(job.from_length, from_position, kVectorBytes), job.extent);
+  Vector<unsigned> rows[4] = {};
+  loaded.for_each([&](int i, const Vector<unsigned>& vector) {
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {  // `i` may be known only at run time
+      if (i == j) rows[j] = vector;
+    }
+  });
+#pragma unroll
+  for (int i = 0; i < kVectorBytes; ++i) {
+    const unsigned two_columns = i % 4 < 2 ? 0x5140 : 0x7362;
+    const unsigned upper = __byte_perm(rows[0][i / 4], rows[1][i / 4], two_columns),
+                   lower = __byte_perm(rows[2][i / 4], rows[3][i / 4], two_columns);
+    tile[x * kVectorBytes + i][y / 4 ^ x][y % 4] = __byte_perm(upper, lower, i % 2 == 0 ? 0x5410 : 0x7632);
+  }
+  __syncthreads();
+
+  const Index to_position = across * kSide + x * kVectorBytes;
+  const int to_rows = to_position < job.to_length ? count_below(job.to_rows, down * kSide, kSide) : 0;
+#pragma unroll
+  for (int row = y; row < y + kSide; row += kStep) {
+    std::uint8_t* to = job.to + (down * kSide + row) * job.to_ld + to_position;
+    if (row < to_rows) store_global_vector(reinterpret_cast<unsigned*>(to), tile[row][x ^ row / kVectorBytes]);
   }
 }
 
@@ -105,8 +143,8 @@ Job<E> job_for(const Copy& copy) {
   int lane_bits = 0;
   while (lane_bits < 6 && (Index{1} << lane_bits) < vectors) ++lane_bits;
   const bool transposes = from.layout != to.layout;
-  const Index across = transposes ? ceil_div(stored_cols(to), kSquare) : ceil_div(vectors, 1 << lane_bits);
-  const Index down = ceil_div(stored_rows(to), transposes ? kSquare : (kThreads >> lane_bits) * kVectorsPerThread);
+  const Index across = transposes ? ceil_div(stored_cols(to), kSquare<E>) : ceil_div(vectors, 1 << lane_bits);
+  const Index down = ceil_div(stored_rows(to), transposes ? kSquare<E> : (kThreads >> lane_bits) * kVectorsPerThread);
   return {.from = static_cast<const E*>(from.data),
           .to = static_cast<E*>(to.data),
           .extent = Extent::of(from, batch),
@@ -152,6 +190,7 @@ View repacked_form(const ConstView& operand, const Needs& needs, std::optional<L
 
 void repack(std::span<const Copy> copies, Context& context) {
   const Index size = size_of(copies[0].from.type);
+  if (size == 1) return launch_repack<std::uint8_t>(copies, context);
   if (size == 2) return launch_repack<std::uint16_t>(copies, context);
   if (size == 4) return launch_repack<std::uint32_t>(copies, context);
   launch_repack<std::uint64_t>(copies, context);

@@ -17,8 +17,8 @@ __device__ __forceinline__ void meet_cluster() {
   GEMMSTEPS_ASM_SM90A("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" :: : "memory");
 }
 
-// The four floats that block `rank` has where this block has `local`.
-__device__ __forceinline__ float4 load_from_block(const float* local, int rank) {
+// The four words that block `rank` has where this block has `local`.
+__device__ __forceinline__ float4 load_from_block(const void* local, int rank) {
   float4 values{};
   GEMMSTEPS_ASM_SM90A(
       "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %4, %5; ld.shared::cluster.v4.f32 {%0,%1,%2,%3}, [remote]; "

@@ -13,9 +13,11 @@
 
 namespace gemmsteps::ptx {
 
-#define GEMMSTEPS_MMA(instruction)                                                                                  \
-  GEMMSTEPS_ASM_SM80(instruction " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" : "+f"(d[0]), "+f"(d[1]), \
-                     "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+#define GEMMSTEPS_MMA_FROM(arch, as, instruction)                                                           \
+  GEMMSTEPS_ASM_IF(kArch >= (arch), instruction " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"     \
+                   : as(d[0]), as(d[1]), as(d[2]), as(d[3])                                                 \
+                   : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+#define GEMMSTEPS_MMA(instruction) GEMMSTEPS_MMA_FROM(80, "+f", instruction)
 
 template <class T>
 __device__ __forceinline__ void mma(float (&d)[4], const std::uint32_t (&a)[4], const std::uint32_t (&b)[2]) {
@@ -55,7 +57,36 @@ __device__ __forceinline__ void mma(double (&d)[4], const std::uint32_t (&a)[4],
   }
 }
 
+// Signed bytes, with exact sums.
+__device__ __forceinline__ void mma_int8(int (&d)[4], const std::uint32_t (&a)[4], const std::uint32_t (&b)[2]) {
+  if constexpr (kArch >= 80) {
+    GEMMSTEPS_MMA_FROM(80, "+r", "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32");
+  } else {  // Turing's instruction is half as tall and half as deep
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                   : "+r"(d[i % 2 * 2]), "+r"(d[i % 2 * 2 + 1])
+                   : "r"(a[i]), "r"(b[i / 2]));
+    }
+  }
+}
+
+template <class A, class B>
+__device__ __forceinline__ void mma_fp8(float (&d)[4], const std::uint32_t (&a)[4], const std::uint32_t (&b)[2]) {
+  static_assert(kIsFp8<A> && kIsFp8<B>, "FP8 mma.sync takes e4m3 or e5m2");
+  if constexpr (kIsE4m3<A> && kIsE4m3<B>) {
+    GEMMSTEPS_MMA_FROM(89, "+f", "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32");
+  } else if constexpr (kIsE4m3<A>) {
+    GEMMSTEPS_MMA_FROM(89, "+f", "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e5m2.f32");
+  } else if constexpr (kIsE4m3<B>) {
+    GEMMSTEPS_MMA_FROM(89, "+f", "mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e4m3.f32");
+  } else {
+    GEMMSTEPS_MMA_FROM(89, "+f", "mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e5m2.f32");
+  }
+}
+
 #undef GEMMSTEPS_MMA
+#undef GEMMSTEPS_MMA_FROM
 
 // The tensor cores drop the low 13 bits of a float. This rounds it to nearest first, ties away from zero.
 __device__ __forceinline__ std::uint32_t round_to_tf32(float x) {

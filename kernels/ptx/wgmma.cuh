@@ -12,11 +12,14 @@
 namespace gemmsteps::ptx {
 
 // clang-format off
-#define GEMMSTEPS_WGMMA(shape, n, sums, predicate, operands, ...)                                      \
+#define GEMMSTEPS_WGMMA_INTO(as, shape, n, sums, predicate, operands, ...)                             \
   GEMMSTEPS_ASM_SM90A("{ .reg .pred p; setp.ne.b32 p, %" #predicate ", 0; "                            \
                       "wgmma.mma_async.sync.aligned.m64n" #n shape " {" GEMMSTEPS_SUMS_##sums "}, " operands "; }" \
-                      : GEMMSTEPS_BIND_##sums(0) : "r"(int{accumulate}), __VA_ARGS__)
-#define GEMMSTEPS_TF32(shape, n, sums, p, i1, i2, ...) \
+                      : GEMMSTEPS_BIND_##sums(as, 0) : "r"(int{accumulate}), __VA_ARGS__)
+#define GEMMSTEPS_WGMMA(...) GEMMSTEPS_WGMMA_INTO("+f", __VA_ARGS__)
+#define GEMMSTEPS_INT8(shape, n, sums, p, i1, i2, ...) \
+  GEMMSTEPS_WGMMA_INTO("+r", shape, n, sums, p, "%" #i1 ", %" #i2 ", p", "l"(a), "l"(b))
+#define GEMMSTEPS_K_MAJOR(shape, n, sums, p, i1, i2, ...) \
   GEMMSTEPS_WGMMA(shape, n, sums, p, "%" #i1 ", %" #i2 ", p, 1, 1", "l"(a), "l"(b))
 #define GEMMSTEPS_16_BIT(shape, n, sums, p, i1, i2, i3, i4, ...)                              \
   GEMMSTEPS_WGMMA(shape, n, sums, p, "%" #i1 ", %" #i2 ", p, 1, 1, %" #i3 ", %" #i4, "l"(a), "l"(b), \
@@ -35,7 +38,7 @@ template <class T, bool TransposedA, bool TransposedB, int Sums>
 __device__ __forceinline__ void wgmma(float (&d)[Sums], std::uint64_t a, std::uint64_t b, bool accumulate) {
   if constexpr (kIsTf32<T>) {
     static_assert(!TransposedA && !TransposedB, "TF32 wgmma reads K-major tiles only");
-    GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_TF32, "k8.f32.tf32.tf32");
+    GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_K_MAJOR, "k8.f32.tf32.tf32");
   } else if constexpr (kIsHalf<T>) {
     GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_16_BIT, "k16.f32.f16.f16");
   } else {
@@ -58,11 +61,34 @@ __device__ __forceinline__ void wgmma(float (&d)[Sums], const std::uint32_t (&a)
   }
 }
 
+// Bytes, with exact sums. Like FP8, they are read from K-major tiles only.
+template <int Sums>
+__device__ __forceinline__ void wgmma_int8(int (&d)[Sums], std::uint64_t a, std::uint64_t b, bool accumulate) {
+  GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_INT8, "k32.s32.s8.s8");
+}
+
+// Although d holds floats, the sums keep only 14 bits, and are truncated. Add them to a total every few instructions.
+template <class A, class B, int Sums>
+__device__ __forceinline__ void wgmma_fp8(float (&d)[Sums], std::uint64_t a, std::uint64_t b, bool accumulate) {
+  static_assert(kIsFp8<A> && kIsFp8<B>, "FP8 wgmma takes e4m3 or e5m2");
+  if constexpr (kIsE4m3<A> && kIsE4m3<B>) {
+    GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_K_MAJOR, "k32.f32.e4m3.e4m3");
+  } else if constexpr (kIsE4m3<A>) {
+    GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_K_MAJOR, "k32.f32.e4m3.e5m2");
+  } else if constexpr (kIsE4m3<B>) {
+    GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_K_MAJOR, "k32.f32.e5m2.e4m3");
+  } else {
+    GEMMSTEPS_FOR_WIDTH(2 * Sums, GEMMSTEPS_K_MAJOR, "k32.f32.e5m2.e5m2");
+  }
+}
+
 #undef GEMMSTEPS_TF32_A_IN_REGISTERS
 #undef GEMMSTEPS_A_IN_REGISTERS
 #undef GEMMSTEPS_16_BIT
-#undef GEMMSTEPS_TF32
+#undef GEMMSTEPS_K_MAJOR
+#undef GEMMSTEPS_INT8
 #undef GEMMSTEPS_WGMMA
+#undef GEMMSTEPS_WGMMA_INTO
 
 __device__ __forceinline__ void wgmma_fence() { GEMMSTEPS_ASM_SM90A("wgmma.fence.sync.aligned;" :: : "memory"); }
 
@@ -81,6 +107,12 @@ template <int Sums>
 __device__ __forceinline__ void pin_registers(float (&d)[Sums]) {
 #pragma unroll
   for (int i = 0; i < Sums; ++i) asm volatile("" : "+f"(d[i])::"memory");
+}
+
+template <int Sums>
+__device__ __forceinline__ void pin_registers(int (&d)[Sums]) {
+#pragma unroll
+  for (int i = 0; i < Sums; ++i) asm volatile("" : "+r"(d[i])::"memory");
 }
 
 // A whole warpgroup gives up registers, or waits until it can have more. Counts are per thread.

@@ -21,18 +21,19 @@
 #define GEMMSTEPS_SUMS_128 GEMMSTEPS_SUMS_112 \
   ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 
-#define GEMMSTEPS_BIND_8(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), \
-  "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), "+f"(d[i + 7])
-#define GEMMSTEPS_BIND_16(i) GEMMSTEPS_BIND_8(i), GEMMSTEPS_BIND_8(i + 8)
-#define GEMMSTEPS_BIND_32(i) GEMMSTEPS_BIND_16(i), GEMMSTEPS_BIND_16(i + 16)
-#define GEMMSTEPS_BIND_48(i) GEMMSTEPS_BIND_32(i), GEMMSTEPS_BIND_16(i + 32)
-#define GEMMSTEPS_BIND_56(i) GEMMSTEPS_BIND_48(i), GEMMSTEPS_BIND_8(i + 48)
-#define GEMMSTEPS_BIND_64(i) GEMMSTEPS_BIND_48(i), GEMMSTEPS_BIND_16(i + 48)
-#define GEMMSTEPS_BIND_72(i) GEMMSTEPS_BIND_64(i), GEMMSTEPS_BIND_8(i + 64)
-#define GEMMSTEPS_BIND_80(i) GEMMSTEPS_BIND_64(i), GEMMSTEPS_BIND_16(i + 64)
-#define GEMMSTEPS_BIND_96(i) GEMMSTEPS_BIND_80(i), GEMMSTEPS_BIND_16(i + 80)
-#define GEMMSTEPS_BIND_112(i) GEMMSTEPS_BIND_96(i), GEMMSTEPS_BIND_16(i + 96)
-#define GEMMSTEPS_BIND_128(i) GEMMSTEPS_BIND_112(i), GEMMSTEPS_BIND_16(i + 112)
+// `as` is the constraint: "+f" for floats, "+r" for integers.
+#define GEMMSTEPS_BIND_8(as, i) as(d[i]), as(d[i + 1]), as(d[i + 2]), as(d[i + 3]), \
+  as(d[i + 4]), as(d[i + 5]), as(d[i + 6]), as(d[i + 7])
+#define GEMMSTEPS_BIND_16(as, i) GEMMSTEPS_BIND_8(as, i), GEMMSTEPS_BIND_8(as, i + 8)
+#define GEMMSTEPS_BIND_32(as, i) GEMMSTEPS_BIND_16(as, i), GEMMSTEPS_BIND_16(as, i + 16)
+#define GEMMSTEPS_BIND_48(as, i) GEMMSTEPS_BIND_32(as, i), GEMMSTEPS_BIND_16(as, i + 32)
+#define GEMMSTEPS_BIND_56(as, i) GEMMSTEPS_BIND_48(as, i), GEMMSTEPS_BIND_8(as, i + 48)
+#define GEMMSTEPS_BIND_64(as, i) GEMMSTEPS_BIND_48(as, i), GEMMSTEPS_BIND_16(as, i + 48)
+#define GEMMSTEPS_BIND_72(as, i) GEMMSTEPS_BIND_64(as, i), GEMMSTEPS_BIND_8(as, i + 64)
+#define GEMMSTEPS_BIND_80(as, i) GEMMSTEPS_BIND_64(as, i), GEMMSTEPS_BIND_16(as, i + 64)
+#define GEMMSTEPS_BIND_96(as, i) GEMMSTEPS_BIND_80(as, i), GEMMSTEPS_BIND_16(as, i + 80)
+#define GEMMSTEPS_BIND_112(as, i) GEMMSTEPS_BIND_96(as, i), GEMMSTEPS_BIND_16(as, i + 96)
+#define GEMMSTEPS_BIND_128(as, i) GEMMSTEPS_BIND_112(as, i), GEMMSTEPS_BIND_16(as, i + 112)
 
 // Runs issue(shape, N, sums per thread, the numbers of the next seven operands) for the width `n`.
 #define GEMMSTEPS_FOR_WIDTH(n, issue, shape) \

@@ -79,13 +79,16 @@ class UnalignedVectors {
     if (bytes_ < kVectorBytes) {
 #pragma unroll
       for (int i = 0; i < StoredRows * 4; ++i)
-        vectors[i / 4][i % 4] &= bytes_ >= i % 4 * 4 + 4 ? ~0U : (bytes_ > i % 4 * 4 ? 0xffffU : 0);
+        vectors[i / 4][i % 4] &= bytes_ >= i % 4 * 4 + 4 ? ~0U : (bytes_ > i % 4 * 4 ? part_of_word() : 0);
     }
 #pragma unroll
     for (int i = 0; i < StoredRows; ++i) put(i, vectors[i]);
   }
 
  private:
+  // The mask of a word in which the elements end.
+  __device__ unsigned part_of_word() const { return sizeof(T) == 1 ? (1U << bytes_ % 4 * 8) - 1 : 0xffffU; }
+
   __device__ int skip(int stored_row) const {
     return reinterpret_cast<std::uintptr_t>(from_ + stored_row * stride_) % kVectorBytes;
   }

@@ -29,6 +29,11 @@ std::vector<Kernel> pipelined_kernels();
 std::vector<Kernel> mma_sync_kernels();
 std::vector<Kernel> wgmma_persistent_kernels();
 
+// The kernels of three families for int8 and fp8.
+std::vector<Kernel> mma_sync_8_bit_kernels();
+std::vector<Kernel> wgmma_persistent_8_bit_kernels();
+std::vector<Kernel> skinny_wgmma_8_bit_kernels();
+
 // Floats as products of 16-bit pieces. They are steps too, whose Step::choose takes, of the most accurate kernels,
 // the one whose busiest SM has least to do.
 std::vector<Kernel> split_bf16x6_kernels();

@@ -56,7 +56,7 @@ double value_of(std::uint64_t bits, Type type) {
     case Type::kE5m2:
       return f16_value(word << 8);
     case Type::kE4m3:
-      return (word & 0x7f) == 0x7f ? NAN : 0x1p8F * f16_value((word & 0x80) << 8 | (word & 0x7f) << 7);
+      return e4m3_value(word);
     default:
       return type.bits == 16   ? f16_value(word)
              : type.bits == 32 ? std::bit_cast<float>(word)

@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cfenv>
+#include <cmath>
 #include <cstdint>
 
 #include "host/emulator/ptx/syntax.hpp"
@@ -20,6 +21,11 @@ inline float f16_value(std::uint32_t bits) {
   const auto finite = std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) * 0x1p112F);
   return std::bit_cast<float>(finite | (magnitude >= 0x0f800000 ? 0x7f800000 : 0) | (bits & 0x8000) << 16);
 }
+inline float e4m3_value(std::uint32_t bits) {
+  const float finite = 0x1p8F * f16_value((bits & 0x80) << 8 | (bits & 0x7f) << 7);
+  return (bits & 0x7f) == 0x7f ? NAN : finite;
+}
+
 inline float bf16_value(std::uint32_t bits) { return std::bit_cast<float>(bits << 16); }
 
 // Of the number in the lowest bits. A TF32's lowest 13 bits are ignored.

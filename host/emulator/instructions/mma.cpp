@@ -26,7 +26,7 @@ void multiply(Warp& warp, const Instruction& in) {
     product.take(warp, fragment, slots);
     slots += fragment.registers();
   }
-  product.multiply(*warp.cluster);
+  product.multiply(*warp.cluster, form.a.type);
   product.give(warp, form.d, in.operands, form.saturates);
 }
 

@@ -18,6 +18,7 @@ template <class Use>
 [[gnu::always_inline]] inline void with_reader(Type type, const Use& use) {
   if (type == kF16) return use([](std::uint32_t bits) { return f16_value(bits); });
   if (type == kBf16) return use([](std::uint32_t bits) { return bf16_value(bits); });
+  if (type.kind == Type::kE4m3) return use([](std::uint32_t bits) { return e4m3_value(bits); });
   if (type.is_float() && type.bits == 32) {
     return use(
         [mask = type == kF32 ? ~0U : ~0x1fffU](std::uint32_t bits) { return std::bit_cast<float>(bits & mask); });
@@ -41,6 +42,45 @@ std::uint64_t finish(const Warp& warp, double sum, Type type, bool saturates) {
   const bool is_unset = uses_unset(warp, cut_to_f32(sum), kF32) || uses_unset(warp, to_cell(sum), kF64) ||
                         uses_unset(warp, 0x7c00 | (cut_to_f32(sum) >> 13 & 0x3ff), kF16);
   return is_unset ? kFromUnset & low_bits(type.bits) : bits_of(sum, type);
+}
+
+// FP8 tensor cores line up the products and the accumulator by the largest, and truncate each of them, and their sum,
+// to 13 bits of fraction. A float holds any such product exactly.
+void multiply_fp8(Product& product) {
+  constexpr int kFraction = 13, kWidth = 8;
+  constexpr std::uint32_t kExponent = 0x7f800000, kLeastUnit = (kFraction + 1) << 23;
+  const std::ptrdiff_t m = product.shape.m, n = product.shape.n, k = product.shape.k;
+  for (std::ptrdiff_t col = 0; col < n; col += kWidth) {
+    float b[Product::kLargest.k][kWidth];
+    for (std::ptrdiff_t l = 0; l < k; ++l) std::copy_n(&product.b[l * n + col], kWidth, b[l]);
+    for (std::ptrdiff_t row = 0; row < m; ++row) {
+      double* const accumulators = &product.accumulators[row * n + col];
+      float terms[Product::kLargest.k + 1][kWidth], per_unit[kWidth], units[kWidth] = {};
+      std::uint32_t largest[kWidth] = {};
+      std::copy_n(accumulators, kWidth, terms[k]);
+      for (std::ptrdiff_t l = 0; l < k; ++l) {
+        const auto a = static_cast<float>(product.a[row * k + l]);
+#pragma omp simd
+        for (int j = 0; j < kWidth; ++j) terms[l][j] = a * b[l][j];
+      }
+      for (std::ptrdiff_t l = 0; l <= k; ++l) {
+#pragma omp simd
+        for (int j = 0; j < kWidth; ++j) largest[j] = std::max(largest[j], to_cell(terms[l][j]) & kExponent);
+      }
+      for (int j = 0; j < kWidth; ++j) per_unit[j] = (1 << kFraction) / from_cell<float>(std::max(largest[j], kLeastUnit));
+      for (std::ptrdiff_t l = 0; l <= k; ++l) {
+#pragma omp simd
+        for (int j = 0; j < kWidth; ++j) units[j] += std::trunc(terms[l][j] * per_unit[j]);
+      }
+      for (int j = 0; j < kWidth; ++j) {
+        if (largest[j] != kExponent) {
+          accumulators[j] = from_cell<float>(to_cell(units[j]) & ~low_bits(23 - kFraction)) / per_unit[j];
+          continue;
+        }
+        for (std::ptrdiff_t l = 0; l < k; ++l) accumulators[j] += terms[l][j];  // an infinity or a NaN
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -114,8 +154,10 @@ void Product::take(const Warp& warp, const Fragment& fragment, const Slot* slots
   }
 }
 
-void Product::multiply(Cluster& cluster) {
+void Product::multiply(Cluster& cluster, Type operands) {
   const std::ptrdiff_t m = shape.m, n = shape.n, k = shape.k;
+  cluster.tally.counters.tensor_core_flops += 2 * m * n * k;
+  if (operands.is_float() && operands.bits == 8) return multiply_fp8(*this);
   for (std::ptrdiff_t row = 0; row < m; row += kTileRows) {
     for (std::ptrdiff_t col = 0; col < n; col += kTileCols) {
       std::array<std::array<double, kTileCols>, kTileRows> tile;
@@ -131,7 +173,6 @@ void Product::multiply(Cluster& cluster) {
       for (int i = 0; i < kTileRows; ++i) std::ranges::copy(tile[i], &accumulators[(row + i) * n + col]);
     }
   }
-  cluster.tally.counters.tensor_core_flops += 2 * m * n * k;
 }
 
 void Product::give(const Warp& warp, const Fragment& fragment, const Slot* slots, bool saturates, int first_row) const {

@@ -53,7 +53,8 @@ struct Product {
   // A fragment of A or of the accumulators may start at a later row.
   void take(const Warp& warp, const Fragment& fragment, const Slot* slots, int first_row = 0);
   // accumulators += a * b, as a chain of fused multiply-adds in FP64.
-  void multiply(Cluster& cluster);
+  // The sums of FP8 `operands` are much shorter.
+  void multiply(Cluster& cluster, Type operands);
   // An FP32 sum is cut, not rounded. An integer wraps unless it `saturates`.
   void give(const Warp& warp, const Fragment& fragment, const Slot* slots, bool saturates, int first_row = 0) const;
 };

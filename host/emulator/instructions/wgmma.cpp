@@ -146,7 +146,7 @@ void execute(Warp& warp, const Instruction& in, std::span<Warp> warps) {
   }
   read_tile(warp, readers, stamp, tile(kDescriptorOfB, form.b_is_transposed), form.b_type, {product.b.data(), n, 1, n});
   for (int i = 0; form.negates && i < m * k; ++i) product.a[i] *= -1;
-  product.multiply(*warp.cluster);
+  product.multiply(*warp.cluster, form.a.type);
 
   // The four warps are in step, so each now knows what the others have done.
   Arrivals arrivals;
