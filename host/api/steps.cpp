@@ -26,6 +26,7 @@ constexpr Tuned kWgmma{"wgmma_persistent", wgmma_persistent_kernels}, kGemv{"gem
 
 // What one tensor-core instruction computes. A wgmma is as wide as the block's tile.
 constexpr Tile kWmmaShape{16, 16, 16}, kMmaShape{16, 8, 16}, kTf32Shape{16, 8, 8}, kWgmmaShape{64, 0, 16};
+constexpr Tile kInt8Shape{16, 8, 32}, kFp8Shape{64, 128, 32};
 
 // What a step's file does not say about itself.
 struct Rung {
@@ -64,8 +65,12 @@ constexpr Rung kGemmLadder[] = {
     {.file = ladder::split_tf32x3::step_file, .idea = "Nearly FP32 as three TF32 products", .instruction = kTf32Shape, .products = 6},
 };
 
-// It follows the split steps, which have no such files.
-constexpr Rung kFusion{.file = ladder::wmma_fused::step_file, .idea = "A bias and an activation in the epilogue", .instruction = kWmmaShape, .detour = true};
+// They follow the split steps, which have no such files.
+constexpr Rung kLaterRungs[] = {
+    {.file = ladder::wmma_fused::step_file, .idea = "A bias and an activation in the epilogue", .instruction = kWmmaShape, .detour = true},
+    {ladder::mma_int8::step_file, "Four bytes to a register, and exact sums", {}, kInt8Shape, ladder::mma_int8_small::step_file},
+    {ladder::wgmma_fp8::step_file, "Short FP8 sums, promoted to FP32", {}, kFp8Shape},
+};
 
 constexpr Rung kGemvLadder[] = {
     {ladder::gemv_thread::step_file, "One thread per output"},
@@ -74,7 +79,7 @@ constexpr Rung kGemvLadder[] = {
 };
 // clang-format on
 
-static_assert(std::size(kGemmLadder) + /*kFusion*/ 1 + std::size(kGemvLadder) == ladder::kStepFiles,
+static_assert(std::size(kGemmLadder) + std::size(kLaterRungs) + std::size(kGemvLadder) == ladder::kStepFiles,
               "each file in kernels/gemm and kernels/gemv needs a line above");
 
 Traits traits_of(const Rung& rung, const ladder::StepFile& file, Op op) {
@@ -177,7 +182,7 @@ std::vector<Step> make_steps() {
                    .idea = "Nearly FP32 as three scaled fp16 products",
                    .kernels = split_fp16x3_kernels(),
                    .choose = with_cheapest_kernel});
-  steps.push_back(step_of(kFusion, Op::gemm));
+  for (const Rung& rung : kLaterRungs) steps.push_back(step_of(rung, Op::gemm));
   steps.push_back(auto_step());
   for (const Rung& rung : kGemvLadder) steps.push_back(step_of(rung, Op::gemv));
   return steps;

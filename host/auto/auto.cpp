@@ -25,7 +25,8 @@ Key key_of(const Problem& problem, const Device& device) {
     const auto address = static_cast<Index>(reinterpret_cast<std::uintptr_t>(view.data) % kCacheLineBytes);
     return address << 4 | static_cast<Index>(view.type) << 1 | static_cast<Index>(view.layout);
   };
-  const Index how = Index{device.ordinal} << 12 | static_cast<Index>(scaling_of(problem)) << 10 | Index{problem.bias && problem.bias->rows > 1} << 9 |
+  const Index how = Index{device.ordinal} << 12 | static_cast<Index>(scaling_of(problem)) << 10 |
+                    Index{problem.bias && problem.bias->rows > 1} << 9 |
                     Index{problem.bias && problem.bias->cols > 1} << 8 |
                     static_cast<Index>(precision_of(problem)) << 4 | static_cast<Index>(problem.activation) << 1 |
                     static_cast<Index>(problem.beta == 0);

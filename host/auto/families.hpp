@@ -19,7 +19,8 @@ struct FamilyFacts {
 };
 
 inline constexpr std::array<FamilyFacts, 12> kFamilies{{
-    {Family::wgmma_persistent, "wgmma_persistent", wgmma_persistent_kernels, wgmma_persistent_workload, wgmma_persistent_8_bit_kernels},
+    {Family::wgmma_persistent, "wgmma_persistent", wgmma_persistent_kernels, wgmma_persistent_workload,
+     wgmma_persistent_8_bit_kernels},
     {Family::skinny_wgmma, "skinny_wgmma", skinny_wgmma_kernels, skinny_wgmma_workload, skinny_wgmma_8_bit_kernels},
     {Family::split_bf16x6, "split_bf16x6", split_bf16x6_kernels, split_workload},
     {Family::split_fp16x3, "split_fp16x3", split_fp16x3_kernels, split_workload},

@@ -49,11 +49,11 @@ struct DeferredOutput {
 };
 
 // For a warp's strip of 16 x N.
-template <class T, int N>
+template <class T, int N, bool Paced = false>
 class DeferredStrip {
   using Route = DeferredRoute;
   using Out = typename Output<T>::Element;
-  using Held = HeldStrip<T, N>;
+  using Held = HeldStrip<T, N, Paced>;
   using TwoChunks = std::uint32_t[2 * kChunkCols / 16][4];  // a lane's share, as ldmatrix gives it
   static constexpr int kWidth = kVectorWidth<half>;
 
@@ -87,7 +87,7 @@ class DeferredStrip {
     const Output<T>& d = output_.d;
     if (stored_ == chunks_ && reads_c()) start_on_c(corner);
     TwoChunks c;
-    held_.finish(d, accumulators, bias, warp_ * kStripRows + ptx::lane() / 4,
+    held_.finish(d, accumulators, bias, warp_ * kStripRows + ptx::lane() / 4, corner.col,
                  [&](Vector<float, 8> square, int col) { return with_c(square, c, corner, col, parity); });
     const int halving = can_gate(N) && d.epilogue.gates() ? 1 : 0;
     const int top = corner.row - (output_.route == Route::by_tma_transposed ? warp_ % 4 * kStripRows : 0);

@@ -35,7 +35,9 @@ struct Epilogue<int> {
   __host__ __device__ bool gates() const { return false; }
 
   __device__ __forceinline__ int scale(int sum, int /*bias*/ = 0) const { return sum; }
-  __device__ __forceinline__ int add_c(int sum, int c) const { return static_cast<int>(static_cast<unsigned>(sum) + c); }
+  __device__ __forceinline__ int add_c(int sum, int c) const {
+    return static_cast<int>(static_cast<unsigned>(sum) + c);
+  }
 };
 
 }  // namespace gemmsteps

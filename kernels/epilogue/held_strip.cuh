@@ -8,7 +8,9 @@
 
 namespace gemmsteps {
 
-template <class T, int N>
+// If `Paced`, it activates a chunk at a time. Otherwise the compiler works so far ahead that a kernel with a little
+// more to remember runs out of registers.
+template <class T, int N, bool Paced>
 class HeldStrip {
   using Out = typename Output<T>::Element;
   using Square = Vector<float, 8>;  // a lane's share of 16 columns
@@ -25,7 +27,7 @@ class HeldStrip {
   // calls among them, the activations take several times as long.
   template <class Bias, class AddC>
   __device__ __forceinline__ void finish(const Output<T>& d, const float (&accumulators)[N / 2], const Bias& bias,
-                                         int lane_row, const AddC& add_c) {
+                                         int lane_row, int strip_col, const AddC& add_c) {
     const auto scaled = [&](int col) { return bias.template scaled<8>(d, true, {}, accumulators, col / 2); };
     if (d.only_scales || d.bias.differs_by_row()) {
       const auto of_rows = bias.of_rows(d, lane_row);
@@ -47,7 +49,12 @@ class HeldStrip {
       if (d.epilogue.reads_c()) return hold([&](int col) { return add_c(scaled(col), col); });
       if (d.epilogue.activates()) {
         return with_activation<float>(d.epilogue.activation, [&](const auto& function) {
-          hold([&](int col) { return mapped(scaled(col), function); });
+          const auto activated = [&](int col) { return mapped(scaled(col), function); };
+          if constexpr (Paced) {
+            hold_inside(count_below(d.cols, strip_col, N), activated);
+          } else {
+            hold(activated);
+          }
         });
       }
     }
@@ -68,12 +75,25 @@ class HeldStrip {
 
  private:
   template <class SquareAt>
-  __device__ __forceinline__ void hold(const SquareAt& square_at) {
+  __device__ __forceinline__ void hold(const SquareAt& square_at, int first = 0, int end = N) {
 #pragma unroll
-    for (int col = 0; col < N; col += 16) {
+    for (int col = first; col < end; col += 16) {
       const Square results = square_at(col);
 #pragma unroll
       for (int i = 0; i < 4; ++i) pairs_[col / 4 + i] = narrow_pair<Out>(results[2 * i], results[2 * i + 1]);
+    }
+  }
+
+  // The branches keep the chunks apart.
+  template <class SquareAt>
+  __device__ __forceinline__ void hold_inside(int cols, const SquareAt& square_at) {
+#pragma unroll
+    for (int col = 0; col < N; col += kChunkCols) {
+      if (col < cols) {
+        hold(square_at, col, col + kChunkCols);
+      } else {
+        hold([](int) { return Square{}; }, col, col + kChunkCols);
+      }
     }
   }
 

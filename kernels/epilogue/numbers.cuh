@@ -12,12 +12,12 @@ template <class T>
 struct Unscaled {
   using In = T;
   using Out = T;
-  static constexpr bool kPromotes = false;
+  static constexpr bool kHasScales = false, kPromotes = false;
 
   static Unscaled of(const Problem& /*problem*/) { return {}; }
 
   template <int Rows, int Cols, int Threads>
-  __device__ __forceinline__ void prefetch(const StripOrigin& /*tile*/, int /*blocks*/) const {}
+  __device__ __forceinline__ void prefetch(const StripOrigin& /*tile*/, Index /*blocks*/) const {}
 
   template <int Sums, class Use>
   __device__ __forceinline__ void finish_strip(const StripOrigin& /*origin*/, const Accumulator<T> (&sums)[Sums],
@@ -38,6 +38,7 @@ template <class Input, class Result>
 struct Scaled {
   using In = Input;
   using Out = Result;
+  static constexpr bool kHasScales = true;
   static constexpr bool kPromotes = ptx::kIsFp8<In>;  // each block of K is summed apart, and added to a total
 
   Scales of_blocks, of_sums;
@@ -58,14 +59,15 @@ struct Scaled {
     a_is_e5m2 ? with_a.template operator()<e5m2>() : with_a.template operator()<e4m3>();
   }
 
-  // For a block's first `Threads` threads: the scales of a tile's sums, and those of its first `blocks` of K.
+  // For `Threads` neighbouring threads: the scales of a tile's sums, and those of its first `blocks` of K.
   template <int Rows, int Cols, int Threads>
-  __device__ __forceinline__ void prefetch(const StripOrigin& tile, int blocks) const {
+  __device__ __forceinline__ void prefetch(const StripOrigin& tile, Index blocks) const {
     of_sums.a.template prefetch<Rows, Threads>(tile.matrix, tile.row, 0, 1);
     of_sums.b.template prefetch<Cols, Threads>(tile.matrix, tile.col, 0, 1);
     if (!kPromotes || blocks == 0) return;
-    of_blocks.a.template prefetch<Rows, Threads>(tile.matrix, tile.row, tile.block, blocks);
-    of_blocks.b.template prefetch<Cols, Threads>(tile.matrix, tile.col, tile.block, blocks);
+    const int count = count_below(blocks, 0, kPrefetchedBlocks);
+    of_blocks.a.template prefetch<Rows, Threads>(tile.matrix, tile.row, tile.block, count);
+    of_blocks.b.template prefetch<Cols, Threads>(tile.matrix, tile.col, tile.block, count);
   }
 
   // For a whole warp: use(the accumulators of a strip).
@@ -75,8 +77,13 @@ struct Scaled {
     origin.block = 0;
     StripScales<2 * Sums, /*ByColumn=*/true> scales(of_sums, origin);
     float accumulators[Sums];
-    scales.template for_each<Sums>(scales.next(), 0,
-                                   [&](int i, float scale) { accumulators[i] = scaled(sums[i], scale); });
+    const auto block = scales.next();
+    constexpr int kAtOnce = Sums < 16 ? Sums : 16;
+#pragma unroll
+    for (int first = 0; first < Sums; first += kAtOnce) {
+      scales.template for_each<kAtOnce>(block, first,
+                                        [&](int i, float scale) { accumulators[i] = scaled(sums[i], scale); });
+    }
     use(accumulators);
   }
 
@@ -99,6 +106,8 @@ struct Scaled {
   }
 
  private:
+  static constexpr int kPrefetchedBlocks = 128;
+
   // Never fused with what follows, so that every route gives the same bits.
   static __device__ __forceinline__ float scaled(Accumulator<In> sum, float scale) {
     return __fmul_rn(static_cast<float>(sum), scale);

@@ -29,22 +29,23 @@ struct OperandScales {
   __device__ __forceinline__ bool differ_by_element() const { return outer_stride != 0 && shift == 0; }
 
   __device__ __forceinline__ const float* address(Index matrix, Index outer, Index block = 0) const {
-    return data + matrix * batch_stride + ((outer < last ? outer : last) >> shift) * outer_stride + block * block_stride;
+    return data + matrix * batch_stride + ((outer < last ? outer : last) >> shift) * outer_stride +
+           block * block_stride;
   }
 
   __device__ __forceinline__ float load(const float* from, bool wanted = true) const {
     return data != nullptr && wanted ? __ldca(from) : 1;
   }
 
-  // For a block's first `Threads` threads, which share out those of `Outer` rows or columns.
+  // For `Threads` neighbouring threads, which share out those of `Outer` rows or columns.
   template <int Outer, int Threads>
   __device__ __forceinline__ void prefetch(Index matrix, Index first, Index first_block, int blocks) const {
     if (data == nullptr) return;
-    const int outer = differ_by_element() ? threadIdx.x % Outer : 0, step = differ_by_element() ? Threads / Outer : Threads;
+    const int bits = differ_by_element() ? std::countr_zero(unsigned{Outer}) : 0;
 #pragma unroll 1
-    for (int block = differ_by_element() ? threadIdx.x / Outer : threadIdx.x; block < blocks; block += step)
-      ptx::prefetch_to_l1(address(matrix, first + outer, first_block + block));
-    static_assert(Threads % Outer == 0);
+    for (unsigned i = threadIdx.x % Threads; i >> bits < static_cast<unsigned>(blocks); i += Threads)
+      ptx::prefetch_to_l1(address(matrix, first + i % (1U << bits), first_block + (i >> bits)));
+    static_assert(std::has_single_bit(unsigned{Outer}));
   }
 };
 

@@ -114,7 +114,8 @@ struct alignas(32) AccumulatorTile {
       for (int i = 1; i < kRun; ++i) count += stored_row + i * rows_at_once < end;
       Vector<Sum> totals[kRun] = {};
       add_over_cluster(totals, values + stored_row * ld + position, rows_at_once * ld, count, cluster.size);
-      numbers.store_rows(d, cluster.is_transposed, work.origin.matrix, {top + stored_row, left + position}, rows_at_once, count, totals);
+      numbers.store_rows(d, cluster.is_transposed, work.origin.matrix, {top + stored_row, left + position},
+                         rows_at_once, count, totals);
     }
     if (cluster.size > 1) ptx::meet_cluster();  // nobody leaves while its accumulators are still being read
   }

@@ -32,14 +32,13 @@ __device__ __forceinline__ void multiply_and_promote(Ring& ring, typename Ring::
                              k > 0);
       }
       ptx::wgmma_commit();
-      const bool is_last = first + kSums == Totals;
-      if (is_last) {
+      if (first == 0) {
         next = scales.next(i + 1 < count);
         if (i > 0) meanwhile(i);
       }
       ptx::wgmma_wait<0>();
       ptx::pin_registers(sums);
-      if (is_last) ring.release(cursor.index, multicast);
+      if (first + kSums == Totals) ring.release(cursor.index, multicast);
       scales.template for_each<kSums>(block, first,
                                       [&](int j, float scale) { totals[j] = fmaf(sums[j - first], scale, totals[j]); });
       ptx::pin_registers(totals);  // or the next sums would need registers of their own

@@ -97,8 +97,8 @@ struct Ring {
   // For a consumer warpgroup: accumulators = the product of the next `count` stages, at least one.
   // It calls meanwhile(i) after starting each but the first, when it would otherwise only wait.
   template <class Sum, int Accumulators, class Meanwhile>
-  __device__ __forceinline__ void multiply(Cursor& cursor, int count, Sum (&accumulators)[Accumulators],
-                                           int warpgroup, int multicast, const Meanwhile& meanwhile) {
+  __device__ __forceinline__ void multiply(Cursor& cursor, int count, Sum (&accumulators)[Accumulators], int warpgroup,
+                                           int multicast, const Meanwhile& meanwhile) {
     // Apart from the loop, the first stage shows the compiler that the accumulators' registers were free until now.
     acquire(cursor).multiply(accumulators, warpgroup, /*first=*/true);
     int previous = cursor.index;

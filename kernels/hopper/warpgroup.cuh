@@ -144,8 +144,10 @@ struct WgmmaStage {
   }
 
   // Starts one warpgroup's share of the product, as one group. The `first` stage overwrites the accumulators.
-  __device__ __forceinline__ void multiply(Accumulator<T> (&accumulators)[Tiling::kN / 2], int warpgroup, bool first) const
-      requires(!kTransposesA) {
+  __device__ __forceinline__ void multiply(Accumulator<T> (&accumulators)[Tiling::kN / 2], int warpgroup,
+                                           bool first) const
+    requires(!kTransposesA)
+  {
     ptx::wgmma_fence();
 #pragma unroll
     for (int k = 0; k < kK; k += 32 / sizeof(Stored<T>)) {
@@ -161,8 +163,9 @@ struct WgmmaStage {
 
   // TF32 wgmma cannot read a column-major A, which therefore passes through registers. It does so in two groups:
   // one half is loaded while the other is multiplied.
-  __device__ __forceinline__ void multiply(float (&accumulators)[Tiling::kN / 2], int warpgroup,
-                                           bool first) requires(kTransposesA) {
+  __device__ __forceinline__ void multiply(float (&accumulators)[Tiling::kN / 2], int warpgroup, bool first)
+    requires(kTransposesA)
+  {
     const int lane = threadIdx.x % kWarpSize,
               row = warpgroup * kWarpgroupRows + threadIdx.x / kWarpSize % 4 * kStripRows + lane / 4;
     const bool crossed = lane >= 16;  // these lanes take their two k the other way round, from other banks

@@ -15,7 +15,8 @@ constexpr int kInFlight = 8;
 // A block takes blockDim.x vectors. Its blockDim.y rows of threads share out the partial sums of each.
 template <class Numbers, class T = typename Numbers::In>
 __global__ void __launch_bounds__(kThreads, 2)
-    add_partials(Matrix<Accumulator<T>, Layout::row_major> partials, int count, Output<typename Numbers::Out> d, Numbers numbers) {
+    add_partials(Matrix<Accumulator<T>, Layout::row_major> partials, int count, Output<typename Numbers::Out> d,
+                 Numbers numbers) {
   __shared__ Vector<Accumulator<T>, kWidth> shares[kThreads];
   const Index vectors_per_row = ceil_div(d.cols, kWidth), vectors_per_matrix = d.rows * vectors_per_row;
   const Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x;
@@ -65,8 +66,10 @@ void launch_add_partials(const ConstView& partials, int count, const Problem& pr
     reducers *= 2;
   }
   const dim3 block{kThreads / reducers, reducers};
-  launch<add_partials<Numbers>>(context, {.grid = grid_of(ceil_div(vectors, block.x)), .block = block, .starts_early = true},
-                          Matrix<Accumulator<typename Numbers::In>, Layout::row_major>::from(partials), count, Output<typename Numbers::Out>::from(problem), Numbers::of(problem));
+  launch<add_partials<Numbers>>(context,
+                                {.grid = grid_of(ceil_div(vectors, block.x)), .block = block, .starts_early = true},
+                                Matrix<Accumulator<typename Numbers::In>, Layout::row_major>::from(partials), count,
+                                Output<typename Numbers::Out>::from(problem), Numbers::of(problem));
 }
 
 }  // namespace

@@ -13,10 +13,9 @@
 
 namespace gemmsteps::ptx {
 
-#define GEMMSTEPS_MMA_FROM(arch, as, instruction)                                                           \
-  GEMMSTEPS_ASM_IF(kArch >= (arch), instruction " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"     \
-                   : as(d[0]), as(d[1]), as(d[2]), as(d[3])                                                 \
-                   : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+#define GEMMSTEPS_MMA_FROM(arch, as, instruction)                                                                    \
+  GEMMSTEPS_ASM_IF(kArch >= (arch), instruction " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" : as(d[0]), \
+                   as(d[1]), as(d[2]), as(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
 #define GEMMSTEPS_MMA(instruction) GEMMSTEPS_MMA_FROM(80, "+f", instruction)
 
 template <class T>

@@ -14,7 +14,8 @@ TensorMap make_tensor_map(const ConstView& view, Index batch, Box box, const Con
                               static_cast<cuuint64_t>(result.batched != 0 ? batch : 1)};
   const cuuint64_t strides[] = {view.ld * size, (result.batched != 0 ? view.batch_stride : view.ld) * size};
   const cuuint32_t box_sizes[] = {static_cast<cuuint32_t>(box.bytes / size), static_cast<cuuint32_t>(box.rows), 1};
-  const CUtensorMapDataType type = size == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : size == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+  const CUtensorMapDataType type = size == 1            ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                                   : size == 2          ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                    : box.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
                                                         : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
   const CUtensorMapSwizzle swizzle = box.bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B

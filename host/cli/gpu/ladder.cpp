@@ -19,16 +19,19 @@ struct Family {
 };
 
 // In this order, because a card that has just run its tensor cores holds FP32 back for a while.
-constexpr std::array<Family, 7> kFamilies{{{"CUDA cores", Precision::f32},
+constexpr std::array<Family, 9> kFamilies{{{"CUDA cores", Precision::f32},
                                            {"Tensor cores", Precision::f16},
                                            {"Hopper's tensor cores", Precision::bf16},
                                            {"FP32 on tensor cores", Precision::f32},
                                            {"FP32 on tensor cores", Precision::f32_fast},
+                                           {"Eight bits", Precision::int8},
+                                           {"Eight bits", Precision::fp8},
                                            {"Matrix times vector", Precision::f32},
                                            {"Matrix times vector", Precision::bf16}}};
 
 std::string_view title_of(const Step& step) {
   if (step.op == Op::gemv) return "Matrix times vector";
+  if (is_8_bit(step.kernels.front().precision)) return "Eight bits";
   const Traits& traits = step.kernels.front().traits;
   if (traits.products > 1) return "FP32 on tensor cores";
   if (traits.needs.wgmma) return "Hopper's tensor cores";

@@ -67,7 +67,8 @@ void multiply_fp8(Product& product) {
 #pragma omp simd
         for (int j = 0; j < kWidth; ++j) largest[j] = std::max(largest[j], to_cell(terms[l][j]) & kExponent);
       }
-      for (int j = 0; j < kWidth; ++j) per_unit[j] = (1 << kFraction) / from_cell<float>(std::max(largest[j], kLeastUnit));
+      for (int j = 0; j < kWidth; ++j)
+        per_unit[j] = (1 << kFraction) / from_cell<float>(std::max(largest[j], kLeastUnit));
       for (std::ptrdiff_t l = 0; l <= k; ++l) {
 #pragma omp simd
         for (int j = 0; j < kWidth; ++j) units[j] += std::trunc(terms[l][j] * per_unit[j]);

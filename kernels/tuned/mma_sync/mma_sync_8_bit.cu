@@ -20,23 +20,28 @@ template <class Numbers, class Tiling>
 constexpr int kRegisters = Numbers::kPromotes ? 255 : kRegisterBudget<typename Numbers::In, Tiling>;
 
 // FP8 tensor cores truncate their sums, so those of each stage are added, times its scales, to an FP32 total.
-template <class A, class B, class Tiling, class Stage>
+template <class A, class B, class Tiling, class Stage, class OriginOf>
 __device__ __forceinline__ void multiply_and_promote(const Matrix<e4m3, kA>& a, const Matrix<e4m3, kB>& b,
                                                      Coordinate corner, Stage* stages, const Scales& scales,
-                                                     const StripOrigin& origin, MmaTile<e4m3, Tiling>& totals) {
-  using Reader = StripScales<Tiling::kWarpN, /*ByColumn=*/true>;
+                                                     const OriginOf& origin_of, MmaTile<e4m3, Tiling>& totals) {
+  static_assert(Tiling::kK == kScaleBlock);
   MmaTile<A, Tiling, B> tile{.row = totals.row, .col = totals.col};
-  static_assert(Tiling::kK == kScaleBlock && tile.kStrips == 2);
-  Reader readers[] = {{scales, origin}, {scales, {origin.matrix, origin.row + kStripRows, origin.col, origin.block}}};
-  typename Reader::Block blocks[] = {readers[0].next(), readers[1].next()};
-  run_pipeline<Tiling>(a, b, corner, stages, tile, [&](bool more) {
+  run_pipeline<Tiling>(a, b, corner, stages, tile, [&](Index k) {
 #pragma unroll
     for (int i = 0; i < tile.kStrips; ++i) {
-      readers[i].template for_each<Tiling::kWarpN / 2>(blocks[i], 0, [&](int j, float scale) {
+      const auto promote = [&](int j, float scale) {
         totals.accumulators[i][j] = fmaf(tile.accumulators[i][j], scale, totals.accumulators[i][j]);
         tile.accumulators[i][j] = 0;
-      });
-      blocks[i] = readers[i].next(more);
+      };
+      if (scales.a.data == nullptr) {
+#pragma unroll
+        for (int j = 0; j < Tiling::kWarpN / 2; ++j) promote(j, 1);
+        continue;
+      }
+      StripOrigin origin = origin_of(i);  // worked out afresh, for want of registers
+      origin.block += k / kScaleBlock;
+      StripScales<Tiling::kWarpN, /*ByColumn=*/true> reader(scales, origin);
+      reader.template for_each<Tiling::kWarpN / 2>(reader.next(), 0, promote);
     }
   });
 }
@@ -52,13 +57,16 @@ __global__ void __launch_bounds__(Tiling::kThreads, blocks_that_fit(Tiling::kThr
   const int warp = threadIdx.x / kWarpSize;
 
   MmaTile<typename Numbers::In, Tiling> tile{.row = Tiling::warp_row(warp), .col = Tiling::warp_col(warp)};
+  const Index matrix = blockIdx.z / split.count, first_block = blockIdx.z % split.count * split.depth / kScaleBlock;
   const auto origin_of = [&](int strip) {
-    return StripOrigin{blockIdx.z / split.count, corner.row + tile.row + kStripRows * strip + ptx::lane() / 4,
-                       corner.col + tile.col, blockIdx.z % split.count * split.depth / kScaleBlock};
+    return StripOrigin{matrix, corner.row + tile.row + kStripRows * strip + ptx::lane() / 4, corner.col + tile.col,
+                       first_block};
   };
+  numbers.template prefetch<Tiling::kM, Tiling::kN, Tiling::kThreads>({matrix, corner.row, corner.col, first_block},
+                                                                      ceil_div(a.cols, kScaleBlock));
   if constexpr (Numbers::kPromotes) {
     numbers.with_types([&]<class A, class B>() {
-      multiply_and_promote<A, B>(a, b, corner, shared.stages, numbers.of_blocks, origin_of(0), tile);
+      multiply_and_promote<A, B>(a, b, corner, shared.stages, numbers.of_blocks, origin_of, tile);
     });
   } else {
     run_pipeline<Tiling>(a, b, corner, shared.stages, tile);

@@ -7,13 +7,15 @@
 namespace gemmsteps {
 
 struct DoNothing {
-  __device__ void operator()(bool /*more*/) const {}
+  __device__ void operator()(Index /*k*/) const {}
 };
 
 // Adds the product of the block's strips of A and B to `tile`, whose load and accumulate go Tile::kDepth at a time.
-// It calls after_stage(whether more follow) as each is done. When it returns, the stages are free for other use.
-template <class Tiling, Access How = Access::vectors, class A, class B, class Stage, class Tile, class AfterStage = DoNothing>
-__device__ __forceinline__ void run_pipeline(const A& a, const B& b, Coordinate corner, Stage* stages, Tile& tile, const AfterStage& after_stage = {}) {
+// It calls after_stage(its first k) as each is done. When it returns, the stages are free for other use.
+template <class Tiling, Access How = Access::vectors, class A, class B, class Stage, class Tile,
+          class AfterStage = DoNothing>
+__device__ __forceinline__ void run_pipeline(const A& a, const B& b, Coordinate corner, Stage* stages, Tile& tile,
+                                             const AfterStage& after_stage = {}) {
   constexpr int kStages = Tiling::kStages, kSteps = Tiling::kK / Tile::kDepth;
   static_assert(kStages >= 2, "a pipeline needs two stages or more");
   static_assert(Tiling::kK % (2 * Tile::kDepth) == 0, "a stage must be an even number of instructions deep");
@@ -49,7 +51,7 @@ __device__ __forceinline__ void run_pipeline(const A& a, const B& b, Coordinate 
       }
       tile.accumulate(current);
     }
-    after_stage(k0 + Tiling::kK < a.cols);
+    after_stage(k0);
   }
   ptx::wait_for_copies<0>();
   __syncthreads();

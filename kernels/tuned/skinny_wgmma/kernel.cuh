@@ -10,14 +10,17 @@ namespace gemmsteps {
 
 // Tiling::kStages is the most that fit. With a shallower ring, two blocks can share an SM.
 template <class Numbers, class Tiling, Layout LA, Layout LB>
-using SkinnyRing = Ring<WgmmaStage<typename Numbers::In, Tiling, LA, LB>, Tiling::kStages, TileBias<typename Numbers::Out, Tiling>>;
+using SkinnyRing =
+    Ring<WgmmaStage<typename Numbers::In, Tiling, LA, LB>, Tiling::kStages, TileBias<typename Numbers::Out, Tiling>>;
 
 template <class Tiling>
 constexpr int kSkinnyThreads = (Tiling::kWarps + 1) * kWarpSize;
 
 template <class Numbers, class Tiling, Layout LA, Layout LB>
 __global__ void __launch_bounds__(kSkinnyThreads<Tiling>, Tiling::kWarpgroups == 1 ? 2 : 1)
-    skinny_wgmma(const __grid_constant__ TrimmedMaps maps, int depth, const __grid_constant__ ClusterK<typename Numbers::Out> cluster, const __grid_constant__ Numbers numbers) {
+    skinny_wgmma(const __grid_constant__ TrimmedMaps maps, int depth,
+                 const __grid_constant__ ClusterK<typename Numbers::Out> cluster,
+                 const __grid_constant__ Numbers numbers) {
   using T = typename Numbers::In;
   if (threadIdx.x == kWarpSize) maps.prefetch();
   auto& ring = ptx::pinned_dynamic_shared<SkinnyRing<Numbers, Tiling, LA, LB>>();
@@ -43,11 +46,13 @@ __global__ void __launch_bounds__(kSkinnyThreads<Tiling>, Tiling::kWarpgroups ==
     if (warp == 0 && ptx::elect_one()) Stage::prefetch(maps, work, schedule.multicast());
     ptx::wait_for_earlier_kernels();
     cluster.fetch_bias(work, ring.beside);
-    numbers.template prefetch<Tiling::kM, Tiling::kN, Tiling::kWarps * kWarpSize>(strip_origin(work.origin), work.stages);
+    numbers.template prefetch<Tiling::kM, Tiling::kN, Tiling::kWarps * kWarpSize>(strip_origin(work.origin),
+                                                                                  work.stages);
     Accumulator<T> sums[Tiling::kN / 2] = {};
     if (work.stages > 0) {
       const StripOrigin origin = strip_origin(work.origin, warp * kStripRows + threadIdx.x % kWarpSize / 4);
-      sum_stages</*ScalesByColumn=*/true>(numbers, origin, ring, cursor, work.stages, sums, warp / 4, schedule.cluster, [](int) {});
+      sum_stages</*ScalesByColumn=*/true>(numbers, origin, ring, cursor, work.stages, sums, warp / 4, schedule.cluster,
+                                          [](int) {});
     }
     reinterpret_cast<AccumulatorTile<Tiling, Accumulator<T>>&>(ring.stages)
         .add_and_store(cluster, work, ring.beside, sums, threadIdx.x % kWarpSize / 4, numbers);
@@ -78,8 +83,9 @@ struct SkinnyWgmma {
     const TrimmedMaps maps =
         WgmmaStage<T, Tiling, LA, LB>::trimmed_maps(a, b, d.batch / context.split.count, context, kTraits.tiles);
     const auto cluster = ClusterK<Out>::over(d, a.cols, kTraits, context);
-    launch<skinny_wgmma<Numbers, Tiling, LA, LB>>(context, cluster.geometry(kSkinnyThreads<Tiling>, kSharedBytes, context), maps,
-                                            Depth, cluster, Numbers::of(problem));
+    launch<skinny_wgmma<Numbers, Tiling, LA, LB>>(context,
+                                                  cluster.geometry(kSkinnyThreads<Tiling>, kSharedBytes, context), maps,
+                                                  Depth, cluster, Numbers::of(problem));
   }
 };
 

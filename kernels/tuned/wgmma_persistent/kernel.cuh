@@ -16,7 +16,8 @@
 
 namespace gemmsteps {
 
-// Beside an FP8 total of 256 columns and the sums of a stage, there are no registers for the results of the tile before.
+// Beside an FP8 total of 256 columns and the sums of a stage, there are no registers for the results of the tile
+// before.
 template <class Numbers, class Tiling>
 constexpr bool kOverlapsStores = !Numbers::kPromotes || Tiling::kN <= 128;
 
@@ -32,7 +33,8 @@ struct PersistentShared {
 template <class Numbers, class Tiling, Layout LA, Layout LB, class Scheduler>
 __global__ void __launch_bounds__(kSpecializedThreads, 1)
     wgmma_persistent(const __grid_constant__ TrimmedMaps maps, Scheduler schedule,
-                     const __grid_constant__ DeferredOutput<typename Numbers::Out> d, const __grid_constant__ Numbers numbers) {
+                     const __grid_constant__ DeferredOutput<typename Numbers::Out> d,
+                     const __grid_constant__ Numbers numbers) {
   using T = typename Numbers::Out;
   using Stage = WgmmaStage<typename Numbers::In, Tiling, LA, LB>;
   auto& shared = ptx::pinned_dynamic_shared<PersistentShared<Numbers, Tiling, LA, LB>>();
@@ -52,16 +54,28 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
     return [from = Stage::sources(maps, in_operands(work).origin, schedule.multicast())](
                Stage& stage, TileOrigin origin, ptx::Barrier& full) { stage.load(from, origin.k, full); };
   };
-  // A spare warp keeps a tile ahead of the consumers with the bias.
+  const auto tile_of = [&](Work work) {
+    if (gates) work.origin.col /= 2;
+    return work.origin;
+  };
+  const auto prefetch_scales = [&](const Work& work) {
+    numbers.template prefetch<Tiling::kM, Tiling::kN, kWarpSize>(strip_origin(tile_of(work)), /*blocks=*/0);
+  };
+  // A spare warp keeps a tile ahead of the consumers with the bias, and fetches the scales of their sums.
   const bool stages_bias = d.defers() && !d.d.only_scales;
   const auto assist = [&] {
     d.prefetch();
+    if (Numbers::kHasScales && !stages_bias) {
+      ptx::wait_for_earlier_kernels();
+      schedule.for_each(prefetch_scales);
+    }
     if (!stages_bias) return;
     RingCursor<1> cursor;
     schedule.for_each([&](const Work& work) {
       shared.bias.fill(cursor, 1, [&](auto& bias, ptx::Barrier& full, int) {
         bias.fill(d.d.of_batch(work.part), {work.origin.row, gates ? work.origin.col / 2 : work.origin.col}, gap());
         ptx::arrive_if(ptx::lane() == 0, full);
+        prefetch_scales(work);
       });
     });
   };
@@ -71,16 +85,16 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
     const auto for_each_tile = [&](const auto& meanwhile, const auto& finish) {
       schedule.for_each([&](const Work& work) {
         const ptx::BoxOrigin corner{work.origin.col, work.origin.row + warp * kStripRows, work.part};
-        TileOrigin tile = work.origin;
-        if (gates) tile.col /= 2;
-        const auto origin = [&] { return strip_origin(tile, warp * kStripRows + threadIdx.x % kWarpSize / 4, gap()); };
-        numbers.template prefetch<Tiling::kM, Tiling::kN, Tiling::kWarps * kWarpSize>(strip_origin(tile), 0);
+        const auto origin = [&] {
+          return strip_origin(tile_of(work), warp * kStripRows + threadIdx.x % kWarpSize / 4, gap());
+        };
         Accumulator<typename Numbers::In> sums[Tiling::kN / 2];
-        sum_stages</*ScalesByColumn=*/false>(numbers, origin(), shared.ring, cursor, work.stages, sums, warp / 4, schedule.cluster, [&](int stage) {
-          if (kOverlapsStores<Numbers, Tiling>) meanwhile(corner);
-          // A warpgroup that promotes cannot keep the tensor cores busy alone.
-          if (!Numbers::kPromotes) stagger<Tiling>(warp, work.stages, stage);
-        });
+        sum_stages</*ScalesByColumn=*/false>(numbers, origin(), shared.ring, cursor, work.stages, sums, warp / 4,
+                                             schedule.cluster, [&](int stage) {
+                                               if (kOverlapsStores<Numbers, Tiling>) meanwhile(corner);
+                                               // A warpgroup that promotes cannot keep the tensor cores busy alone.
+                                               if (!Numbers::kPromotes) stagger<Tiling>(warp, work.stages, stage);
+                                             });
         numbers.finish_strip(origin(), sums, [&](const auto& accumulators) { finish(work, corner, accumulators); });
       });
     };
@@ -88,7 +102,8 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
     if constexpr (kCanDefer) {
       if (d.defers()) {
         RingCursor<1> bias_cursor;
-        DeferredStrip<T, Tiling::kN> output(d, shared.staging, shared.c_has_landed[warp], warp);
+        DeferredStrip<T, Tiling::kN, /*Paced=*/Numbers::kHasScales> output(d, shared.staging, shared.c_has_landed[warp],
+                                                                           warp);
         for_each_tile([&](ptx::BoxOrigin corner) { output.make_progress(corner); },
                       [&](const Work& work, ptx::BoxOrigin corner, const auto& accumulators) {
                         if (stages_bias) shared.bias.acquire(bias_cursor);
@@ -137,13 +152,14 @@ struct WgmmaPersistent {
 
   // B's blocks of K have one scale for every 128 columns, and not, as in a swapped problem, one for each.
   static bool takes(const Problem& problem) {
-    return !has_block_scales(problem) || problem.b_scales.value_or(ConstView{}).cols == ceil_div(problem.n(), kScaleBlock);
+    return !has_block_scales(problem) ||
+           problem.b_scales.value_or(ConstView{}).cols == ceil_div(problem.n(), kScaleBlock);
   }
 
   static bool gates(const Problem& problem) {
     const bool halves_are_blocks = Tiling::kN == 2 * kScaleBlock && problem.n() % Tiling::kN == 0;
-    return can_gate(Tiling::kN) && (halves_are_blocks || !has_block_scales(problem)) && Down == 2 && Across == 1 && problem.n() <= kFlatGridLimit &&
-           deferred_route(problem, Tiling::kN) == DeferredRoute::by_tma;
+    return can_gate(Tiling::kN) && (halves_are_blocks || !has_block_scales(problem)) && Down == 2 && Across == 1 &&
+           problem.n() <= kFlatGridLimit && deferred_route(problem, Tiling::kN) == DeferredRoute::by_tma;
   }
 
   template <Layout LA, Layout LB>
@@ -155,7 +171,8 @@ struct WgmmaPersistent {
     if (d.epilogue.gates()) maps.b_trim.first = INT_MAX;  // only whole tiles are shared
     const Scheduler schedule = Scheduler::over(d, a.cols, kTraits, context.split);
     const Geometry geometry = schedule.persistent(context.device, kSpecializedThreads, kSharedBytes);
-    launch<wgmma_persistent<Numbers, Tiling, LA, LB, Scheduler>>(context, geometry, maps, schedule, output, Numbers::of(problem));
+    launch<wgmma_persistent<Numbers, Tiling, LA, LB, Scheduler>>(context, geometry, maps, schedule, output,
+                                                                 Numbers::of(problem));
   }
 };
 

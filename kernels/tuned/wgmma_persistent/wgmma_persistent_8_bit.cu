@@ -15,7 +15,8 @@ struct InCluster {
 // In pairs that share B, alone, and in pairs that share A. All run the same compiled kernels.
 template <class Tiling>
 std::vector<Kernel> in_clusters() {
-  return join(InCluster<Tiling, /*Down=*/2, /*Across=*/1>::kernels(), InCluster<Tiling, /*Down=*/1, /*Across=*/1>::kernels(),
+  return join(InCluster<Tiling, /*Down=*/2, /*Across=*/1>::kernels(),
+              InCluster<Tiling, /*Down=*/1, /*Across=*/1>::kernels(),
               InCluster<Tiling, /*Down=*/1, /*Across=*/2>::kernels());
 }
 
