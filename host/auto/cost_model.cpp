@@ -33,8 +33,8 @@ double microseconds_of(const LaunchWork& launch, const Peaks& peaks, const Costs
   const CardCosts& card = costs.card;
 
   // What one block asks of its SM. With too few warps it cannot keep that busy, unless other blocks fill in.
-  const double stores =
-      work.stores * cost.store + work.scattered * cost.scattered + work.output_trips * card.output_trip;
+  const double stores = work.stores * cost.store + work.scattered * cost.scattered +
+                        work.output_trips * card.output_trip + work.epilogues * card.epilogue;
   const double step = cost.step + (work.multicasts ? card.multicast_step : 0);
   const double slowdown_alone = std::max(cost.warps / work.warps, 1.0);
   const auto busy = [&](bool is_alone, bool has_stores) {
@@ -56,8 +56,7 @@ double microseconds_of(const LaunchWork& launch, const Peaks& peaks, const Costs
   const auto wave = [&](double blocks, bool has_stores) {
     const double sm = std::max(tiles_in(blocks, work.room) * busy(false, has_stores),
                                busy(true, has_stores) + work.round_trips * card.round_trip);
-    return sums + under_limits(card.contention, {sm, work.ring_turns * card.round_trip, blocks * l2,
-                                                 work.l2_queue * card.l2_queue, blocks * memory});
+    return sums + under_limits(card.contention, {sm, work.ring_turns * card.round_trip, blocks * l2, blocks * memory});
   };
 
   // Nothing hides the stores of the last wave.

@@ -34,8 +34,8 @@ constexpr auto kKernelColumns = std::to_array<Column<KernelCosts>>({
 
 constexpr auto kCardColumns = std::to_array<Column<CardCosts>>({
     {"memory", &CardCosts::memory, 1},
+    {"epilogue", &CardCosts::epilogue},
     {"l2_request", &CardCosts::l2_request},
-    {"l2_queue", &CardCosts::l2_queue},
     {"round_trip", &CardCosts::round_trip},
     {"output_trip", &CardCosts::output_trip},
     {"contention", &CardCosts::contention, 0, 1},

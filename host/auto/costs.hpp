@@ -22,7 +22,8 @@ struct KernelCosts {
 
 struct CardCosts {
   double memory;  // time over that at the peak rate
-  double l2_request, l2_queue, round_trip, output_trip;
+  double epilogue;
+  double l2_request, round_trip, output_trip;
   double contention;  // how much one limit adds to another that is just as tight
   double multicast_start, multicast_step;
   double sum_start, sum_peer, sum_line;  // to add up accumulators over a cluster

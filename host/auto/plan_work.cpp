@@ -5,6 +5,7 @@
 #include "host/auto/costs.hpp"
 #include "host/launcher/plan.hpp"
 #include "kernels/passes/passes.hpp"
+#include "kernels/tuned/traffic.hpp"
 
 namespace gemmsteps {
 namespace {
@@ -116,6 +117,7 @@ class WorkCounter {
     pass.loads = lines;
     pass.operands = problem_.d.layout == Layout::col_major ? lines : 0;
     pass.stores = lines / count;
+    pass.epilogues = lines / count * epilogue_terms(problem_);
     pass.scattered = is_aligned(problem_.d, kPartialSumVector * size_of(problem_.d.type)) ? 0 : pass.stores;
     pass.memory_bytes = spilled(sums) + d_bytes_;
     d_bytes_ = spilled(sums);

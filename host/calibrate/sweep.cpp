@@ -93,7 +93,7 @@ void add_problems(Timings& timings, const CardModel& model, double seconds, std:
     try {
       timings.problems.push_back(time_plans(step, test, plans_to_time(priced, draw)));
     } catch (const Error& error) {
-      if (error.failure() != Failure::out_of_memory) throw;
+      if (error.failure() != Failure::out_of_memory) throw Error(error.failure(), describe(test) + ": " + error.what());
     }
   }
 }

@@ -77,8 +77,10 @@ class TimingsReader {
     require(format != kFormats.end() && timings_.peaks.clock_hz > 0);
     ProblemTimings problem{{.precision = format->precision}};
     Case& test = problem.test;
-    std::string layouts;
-    words >> test.m >> test.n >> test.k >> test.batch >> layouts >> test.beta >> test.float_output;
+    std::string layouts, activation;
+    bool has_bias = false;
+    words >> test.m >> test.n >> test.k >> test.batch >> layouts >> test.beta >> test.float_output >> has_bias >>
+        activation;
     require(words && layouts.size() == 3 && layouts.find_first_not_of("nt") == std::string::npos);
     const double m = as_double(test.m), n = as_double(test.n), k = as_double(test.k);
     require(std::min({test.m, test.n, test.k, test.batch}) > 0 &&
@@ -87,6 +89,10 @@ class TimingsReader {
       operand->layout = layouts[i++] == 'n' ? Layout::row_major : Layout::col_major;
     }
     test.c = test.d;
+    test.bias.axis = has_bias ? BiasAxis::per_column : BiasAxis::none;
+    const auto* named = std::ranges::find(kActivationNames, activation);
+    require(named != kActivationNames.end());
+    test.activation = static_cast<Activation>(named - kActivationNames.begin());
     while (!(words >> std::ws).eof()) {
       const PlanTiming timing = read_plan(test, words);
       if (timing.plan.kernel != nullptr) {
@@ -146,8 +152,9 @@ std::string text_of(const Timings& timings) {
   std::map<std::string, std::size_t> kernels;
   std::string body;
   for (const auto& [test, plans] : timings.problems) {
-    body += fmt::format("{} {} {} {} {} {}{}{} {} {:d}", name_of(test.precision), test.m, test.n, test.k, test.batch,
-                        letter_of(test.a), letter_of(test.b), letter_of(test.d), test.beta, test.float_output);
+    body += fmt::format("{} {} {} {} {} {}{}{} {} {:d} {:d} {}", name_of(test.precision), test.m, test.n, test.k,
+                        test.batch, letter_of(test.a), letter_of(test.b), letter_of(test.d), test.beta,
+                        test.float_output, test.bias.axis != BiasAxis::none, name_of(test.activation));
     for (const PlanTiming& timing : plans) {
       const auto [entry, is_new] = kernels.emplace(describe(Plan{timing.plan.kernel}), kernels.size());
       if (is_new) head += "kernel " + entry->first + '\n';

@@ -17,7 +17,7 @@ struct PlanTiming {
 };
 
 struct ProblemTimings {
-  Case test;  // only its precision, sizes, layouts, beta and type of D are kept
+  Case test;  // only its precision, sizes, layouts, epilogue and type of D are kept
   std::vector<PlanTiming> plans;
 };
 

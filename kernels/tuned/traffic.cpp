@@ -7,7 +7,8 @@ namespace gemmsteps {
 namespace {
 
 constexpr double kRegistersPerSm = 65536;
-constexpr double kZeroFill = 2.5;  // cache lines that TMA could have loaded instead
+constexpr double kZeroFill = 2.5;          // cache lines that TMA could have loaded instead
+constexpr double kQueuedStage = 1.0 / 16;  // of a round trip: the first stage comes later if more are asked for at once
 constexpr int kMostResident = 16, kWarpgroupRows = 64;
 
 // The largest power of two, up to a cache line, of which every stored row's address is a multiple.
@@ -28,16 +29,12 @@ double bytes_read_again(const KernelCall& call, const Workload& work) {
 }
 
 // A block reads `runs` of `run_bytes` each from L2.
-void add_requests(Workload& work, const KernelCall& call, const ConstView& operand, int outer, double runs,
-                  double run_bytes, int multicast) {
+void add_requests(Workload& work, const ConstView& operand, int outer, double runs, double run_bytes, int multicast) {
   const double sectors = pieces_of_run(operand, run_bytes, kSectorBytes),
                lines = pieces_of_run(operand, run_bytes, kCacheLineBytes);
   const double rows = as_double(operand.rows), tiles = tiles_in(rows, outer);
   const double inside = rows / (tiles * outer);
   work.l2_requests += inside * runs * (lines + sectors * kSectorBytes / kCacheLineBytes) / 2 / multicast;
-  const double wanted_by =
-      std::min(work.blocks / call.parts / call.cluster_splits / tiles, work.room * work.resident) / multicast;
-  work.l2_queue = std::max(work.l2_queue, work.steps * wanted_by * lines * (is_along_k(operand) ? 1 : 2));
 }
 
 Workload tiles_of(const KernelCall& call, double resident) {
@@ -61,6 +58,7 @@ Workload tiles_of(const KernelCall& call, double resident) {
         std::min<double>(tile.m, call.m) * std::min<double>(tile.n, call.n) * sizeof(float) / kCacheLineBytes;
   }
   work.memory_bytes = bytes_read_again(call, work);
+  if (call.traits.needs.wgmma) work.round_trips += tiles.stages * kQueuedStage;
   return work;
 }
 
@@ -78,6 +76,11 @@ double pieces_of_warp(std::initializer_list<Spread> spreads, double size, int pi
     product *= std::min(count, 1 + (count - 1) * stride * size / piece_bytes);
   }
   return std::min(product, 1 + span);
+}
+
+double epilogue_terms(const Problem& problem) {
+  const int activation = problem.activation == Activation::none ? 0 : problem.activation == Activation::relu ? 1 : 2;
+  return (problem.beta != 0 ? 1 : 0) + (problem.bias ? 1 : 0) + activation;
 }
 
 double resident_blocks(const Device& device, double warps, int registers, int shared_bytes) {
@@ -110,13 +113,14 @@ void add_tma_loads(Workload& work, const KernelCall& call, const ConstView& oper
   const double length = as_double(operand.rows), panel = is_along_k(operand) ? 1 : run_bytes / size;
   const double last = std::fmod(length - 1, outer) + 1, inside = std::floor(last / panel) * panel;
   const double filled = (call.traits.products > 1 ? outer : tiles_in(last, panel) * panel) - inside;
-  const double lines = pieces_of_run(operand, run_bytes, kCacheLineBytes);
+  // A row that starts inside a sector takes TMA one more turn.
+  const double lines = pieces_of_run(operand, run_bytes, kCacheLineBytes) + (is_aligned(operand, kSectorBytes) ? 0 : 1);
   const double whole = std::min<double>(outer, length) * lines, edge = inside * lines + filled * kZeroFill;
   const double waves = tiles_in(work.blocks, work.room);
   const double rows =
       waves == 1 ? std::max(whole, edge) : whole + (edge - whole) / std::min(tiles_in(length, outer), waves);
   work.loads += runs / outer * rows / multicast;
-  add_requests(work, call, operand, outer, runs, run_bytes, multicast);
+  add_requests(work, operand, outer, runs, run_bytes, multicast);
 }
 
 void add_thread_loads(Workload& work, const KernelCall& call, const ConstView& operand, int outer, double bytes,
@@ -127,7 +131,7 @@ void add_thread_loads(Workload& work, const KernelCall& call, const ConstView& o
       std::min(is_along_k(operand) ? std::min<double>(depth * call.size, longest_along_k) : outer * call.size,
                bytes * kWarpSize);
   work.loads += total / (bytes * kWarpSize) + total / run_bytes * pieces_of_run(operand, run_bytes, kCacheLineBytes);
-  add_requests(work, call, operand, outer, total / run_bytes, run_bytes, 1);
+  add_requests(work, operand, outer, total / run_bytes, run_bytes, 1);
 }
 
 void add_stores(Workload& work, const KernelCall& call, bool transposes) {
@@ -135,10 +139,12 @@ void add_stores(Workload& work, const KernelCall& call, bool transposes) {
   const ConstView d = call.problem.d;
   const double whole = as_double(tile.m) * tile.n;
   const double outputs = std::min<double>(tile.m, call.m) * std::min<double>(tile.n, call.n) / call.cluster_splits;
-  const bool in_vectors = is_aligned(d, kVectorBytes) && (transposes || d.layout == Layout::row_major);
+  const bool suits_layout = transposes || d.layout == Layout::row_major;
+  const bool in_vectors = suits_layout && is_aligned(d, kVectorBytes);
   work.stores =
       (whole * sizeof(float) + outputs * call.output_size * (call.problem.beta == 0 ? 1 : 2)) / kCacheLineBytes;
-  work.scattered = in_vectors ? 0 : outputs / kWarpSize;
+  work.scattered = in_vectors ? 0 : outputs / kWarpSize * (suits_layout ? 1 : 2);
+  work.epilogues = whole / call.cluster_splits / kWarpSize * epilogue_terms(call.problem);
   if (call.problem.beta != 0) work.output_trips = tiles_in(outputs, work.warps * kWarpSize * 16) * (in_vectors ? 1 : 2);
 }
 

@@ -20,6 +20,9 @@ struct Spread {
 // The pieces that one access by such a warp touches.
 double pieces_of_warp(std::initializer_list<Spread> spreads, double size, int piece_bytes);
 
+// What is done to each output beyond scaling it, where adding a bias counts as one.
+double epilogue_terms(const Problem& problem);
+
 // As many blocks as registers and shared memory allow on an SM.
 double resident_blocks(const Device& device, double warps, int registers, int shared_bytes);
 

@@ -23,8 +23,8 @@ struct Workload {
   double operands = 0;         // from shared memory to the arithmetic
   double stores = 0;           // of whole vectors
   double scattered = 0;        // more, for outputs that cannot leave that way
+  double epilogues = 0;        // C, a bias or an activation applied to a warp's 32 outputs
   double l2_requests = 0;      // cache lines that it asks of L2
-  double l2_queue = 0;         // turns that it waits for lines that other blocks want at the same time
   double summing_peers = 0;    // other blocks whose accumulators it adds to its own...
   double exchanged = 0;        // ...and the cache lines that this moves
   bool multicasts = false;     // it shares loads with other blocks

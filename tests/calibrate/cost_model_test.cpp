@@ -5,6 +5,8 @@
 
 #include "host/calibrate/sweep.hpp"
 #include "host/launcher/launcher.hpp"
+#include "host/launcher/validate.hpp"
+#include "kernels/epilogue/deferred_route.hpp"
 #include "tests/calibrate/cards.hpp"
 
 namespace gemmsteps::test {
@@ -65,7 +67,7 @@ TEST(CostModel, PricesNothingBelowTheRoofline) {
       const Problem problem = normalized(outline(test));
       const double flops = 2 * as_double(test.m * test.n * test.batch) * as_double(test.k);
       const double bytes = as_double(test.batch * ((test.m + test.n) * test.k * size_of(problem.a.type) +
-                                                   test.m * test.n * size_of(problem.d.type)));
+                                                   test.m * problem.d.cols * size_of(problem.d.type)));
       for (const auto& [plan, microseconds] : priced_plans(*find_step("auto"), problem, device_of(card), model)) {
         const double seconds = std::max(bytes / model.peaks.bytes_per_second, flops / model.peaks.of(*plan.kernel));
         ASSERT_TRUE(std::isfinite(microseconds) && microseconds >= seconds * 0.999999e6)
@@ -85,6 +87,28 @@ TEST(CostModel, ChargesForThePassThatAppliesAGate) {
   const auto with_pass =
       std::ranges::find_if(plans, [&](const PricedPlan& each) { return each.plan.leaves_gate_to_a_pass(problem); });
   EXPECT_GT(with_pass->microseconds, 1.1 * bare.at(0).microseconds);
+}
+
+TEST(CostModel, AvoidsTilesThatCannotDeferAnActivation) {
+  for (const Index m : {3000, 5000, 9000}) {
+    for (const Index n : {2240, 3200, 4480}) {
+      const Case test{.precision = bf16,
+                      .m = m,
+                      .n = n,
+                      .k = 1088,
+                      .b = {.layout = Layout::col_major},
+                      .bias = {.axis = BiasAxis::per_column},
+                      .activation = Activation::gelu};
+      const Plan plan = plans_on(card_named("h100"), test).at(0).plan;
+      EXPECT_TRUE(!plan.swapped && can_finish(plan.kernel->traits.tiles.block.n))
+          << describe(test) << ' ' << describe(plan);
+    }
+  }
+}
+
+TEST(Sweep, PosesOnlyValidProblems) {
+  for (const Case& test : sweep_problems(20'000, 1))
+    ASSERT_NO_THROW(validate_description(outline(test))) << describe(test);
 }
 
 // Timings and tuning files name kernels that way.

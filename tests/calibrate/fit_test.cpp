@@ -88,23 +88,24 @@ Timings parsed(const std::string& text) {
 }
 
 TEST(Timings, AreReadBackWhole) {
-  const std::string text = std::string(kHead) + "bf16 30 20 900 2 ntt 1 1 0:3.5 0sk4:12.25\n";
+  const std::string text = std::string(kHead) + "bf16 30 20 900 2 ntt 1 1 1 gelu 0:3.5 0sk4:12.25\n";
   const Timings timings = parsed(text);
   EXPECT_EQ(timings.problems.at(0).plans.at(1).plan.k_splits, 4);
   EXPECT_EQ(text_of(timings), text);
 }
 
 TEST(Timings, LeaveOutKernelsThatAreGone) {
-  const Timings timings = parsed(std::string(kHead) + "kernel gone\nbf16 30 20 900 2 ntt 1 1 1:2 0:3.5\n");
+  const Timings timings = parsed(std::string(kHead) + "kernel gone\nbf16 30 20 900 2 ntt 1 1 1 gelu 1:2 0:3.5\n");
   EXPECT_EQ(timings.unknown_plans, 1);
   EXPECT_EQ(timings.problems.at(0).plans.size(), 1);
 }
 
 TEST(Timings, RefuseBadLines) {
   for (const char* line :
-       {"", "f8 1 1 1 1 nnn 0 0 0:1", "f16 0 1 1 1 nnn 0 0 0:1", "f16 1 1 1 1 nx 0 0 0:1", "f16 1 1 1 1 nnn 0 0 1:1",
-        "f16 1 1 1 1 nnn 0 0 0:0", "f16 1 1 1 1 nnn 0 0 0k0:1", "f16 1 1 1 1 nnn 0 0 0c2:1",
-        "f16 1 1 1 1 nnn 0 0 0:", "f16 9999999999 9999999999 1 1 nnn 0 0 0:1"}) {
+       {"", "f16 1 1 1 1 nnn 0 0 0 sine 0:1", "f8 1 1 1 1 nnn 0 0 0 none 0:1", "f16 0 1 1 1 nnn 0 0 0 none 0:1",
+        "f16 1 1 1 1 nx 0 0 0 none 0:1", "f16 1 1 1 1 nnn 0 0 0 none 1:1", "f16 1 1 1 1 nnn 0 0 0 none 0:0",
+        "f16 1 1 1 1 nnn 0 0 0 none 0k0:1", "f16 1 1 1 1 nnn 0 0 0 none 0c2:1",
+        "f16 1 1 1 1 nnn 0 0 0 none 0:", "f16 9999999999 9999999999 1 1 nnn 0 0 0 none 0:1"}) {
     EXPECT_THROW(parsed(std::string(kHead) + line), std::invalid_argument) << line;
   }
 }

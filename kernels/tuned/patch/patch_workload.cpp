@@ -8,7 +8,7 @@
 namespace gemmsteps {
 namespace {
 
-constexpr int kRegisters = 64, kDeepRegisters = 128;
+constexpr int kRegisters = 64, kDeepRegisters = 128, kSquare = 16;
 
 // What a warp asks of L1 for one step along K, or to store its results.
 struct Accesses {
@@ -68,8 +68,8 @@ WarpWork warp_patches(const KernelCall& call, bool vectors) {
     const Accesses one = accesses(view, 2, 4, in_vectors,
                                   {{std::min(tiles_in(down, 2), 8.0), 2 * as_double(row_stride(view))},
                                    {std::min(tiles_in(along, 4), 4.0), 4 * as_double(col_stride(view))}});
-    const double inside = tiles_in(down, 16) * tiles_in(along, 16);
-    return Accesses{one.requests * rows * cols / 256, one.cache_lines * inside, one.sectors * inside,
+    const double inside = tiles_in(down, kSquare) * tiles_in(along, kSquare);
+    return Accesses{one.requests * rows * cols / (kSquare * kSquare), one.cache_lines * inside, one.sectors * inside,
                     one.passes * inside};
   };
   const Tile& patch = call.traits.tiles.warp;
@@ -99,12 +99,13 @@ Workload patch_workload(const KernelCall& call) {
           .warps = warps,
           .steps = warps * steps,
           .round_trips = steps,
-          .output_trips = call.problem.beta == 0 ? 0.0 : 1.0,
+          .output_trips = call.problem.beta == 0 ? 0.0 : tiles_in(patch.m * patch.n, kSquare * kSquare),
           .multiplications = threads / lanes * steps * patch.m * patch.n * patch.k,
           .loads = warps * steps * step.passes,
           .operands = warps * steps * step.requests,
           .stores = (is_deep ? warps : storing_warps) * stores.requests,
           .scattered = storing_warps * stores.cache_lines,
+          .epilogues = storing_warps * patch.m * patch.n / lanes * epilogue_terms(call.problem),
           .l2_requests = storing_warps * stores.sectors};
 }
 

@@ -112,7 +112,6 @@ std::vector<Kernel> skinny_wgmma_kernels() {
       in_16_bits<Tile16>(), in_16_bits<Tile32>(), in_clusters<Tile64>(), in_clusters<Tile128>(), in_tf32<Tile128>(),
       in_clusters<BoundByL2<WarpgroupTiling<64, 96, /*Stages=*/11>>>(),
       in_clusters<BoundByL2<KMajorB<WarpgroupTiling<64, 112, /*Stages=*/10>>>>(),
-      in_every_type<BoundByL2<WarpgroupTiling<192, 64, /*Stages=*/7>>>(),
       in_16_bits<BoundByL2<WarpgroupTiling<192, 96, /*Stages=*/6>>>(),
       in_every_type<WarpgroupTiling<192, 128, /*Stages=*/5>>(), in_16_bits<WarpgroupTiling<192, 192, /*Stages=*/4>>(),
       in_tf32<BoundByL2<WarpgroupTiling<128, 128, /*Stages=*/6>>>());

@@ -81,6 +81,7 @@ Workload thin_mma_workload(const KernelCall& call) {
       .operands = patches * instructions * (reads + depth / 8),
       .stores = outputs / kWarpSize + 2 * kThinWarps * passes_over(shape.d, tile.m, tile.n, matrices, call.output_size),
       .scattered = ragged_rows,
+      .epilogues = outputs / kWarpSize * epilogue_terms(problem),
       .l2_requests = stages * (lines_of(shape.a, problem.a, tile.m, tile.k, matrices) +
                                lines_of(shape.b, problem.b, tile.k, tile.n, matrices)) +
                      lines_of(shape.d, problem.d, tile.m, tile.n, matrices)};

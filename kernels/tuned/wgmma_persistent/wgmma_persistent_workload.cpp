@@ -13,7 +13,12 @@ Workload wgmma_persistent_workload(const KernelCall& call) {
   const DeferredRoute route = deferred_route(call.problem, tiles.block.n);
   add_stores(work, call, route == DeferredRoute::by_tma_transposed);
   work.defers_stores = route != DeferredRoute::at_once;
-  if (work.defers_stores) work.output_trips = 0;
+  if (work.defers_stores) {
+    work.output_trips = 0;
+    work.epilogues /= 5;  // in straight-line code, where other routes call a function for each run of outputs
+  } else if (call.output_size == 2) {
+    work.stores *= 2;  // the kernel has no code to store these straight from its registers
+  }
   return work;
 }
 
