@@ -28,6 +28,12 @@ KINDS = """title navigation contents lines diff constants figure
 counters speed gain forecast trials device choices suites headlines"""
 FOUNDATIONS = ("first_program", "indexing", "hardware", "warps", "roofline", "reading_code", "floating_point")
 LADDER_SIZES = ("4096x4096x4096", "8192x1x8192")
+HEADLINE_SUITES = {
+    "deepbench": "DeepBench",
+    "models": "Model layers",
+    "ordinary": "Sizes from 256 to 8192, in multiples of 8",
+    "awkward": "Misaligned, deep, tall and small batched problems",
+}
 UNRECORDED = "*Not recorded yet: run `scripts/record`, then `scripts/docs`.*"
 
 COUNTERS = {
@@ -303,12 +309,12 @@ class Page:
         entries = [entry for name in names if (entry := self.timed(name))]
         rows = [[f"`{e.step}`", f"{e.precision} {e.shape}", rate(e), f"{e.ratio:.2f}×"] for e in entries]
         means = [
-            f"- `auto` on {title}, against cuBLAS in the geometric mean: "
-            + ", ".join(f"{s['vs_cublas']:.2f}× in {s['precision']}" for s in summaries)
-            + "."
-            for name, title in (("deepbench", "DeepBench"), ("models", "model layers"), ("random", "random shapes"))
+            f"- {title}: " + ", ".join(f"{s['vs_cublas']:.2f}× in {s['precision']}" for s in summaries) + "."
+            for name, title in HEADLINE_SUITES.items()
             if (summaries := self.run.summaries_of(name))
         ]
+        if means:
+            means.insert(0, "`auto` against cuBLAS, in the geometric mean over shapes that it was not fitted on:\n")
         if not rows:
             return ""
         picture = f"![The speed of every step on {self.run.gpu}](docs/images/ladder.png)"
