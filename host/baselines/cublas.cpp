@@ -221,6 +221,7 @@ std::optional<Step> cublas_step() {
             .choose = gemm_ex_plan,
             .candidates = existing_plans<false>};
   for (const Precision precision : kPrecisions) {
+    if (is_8_bit(precision)) continue;
     add_kernels<false>(step.kernels, precision, std::make_integer_sequence<int, kHeuristics>());
   }
   return step;

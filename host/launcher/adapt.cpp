@@ -29,12 +29,15 @@ bool takes_bias_and_activation(const plain::Contract& contract, const plain::Sig
 
 // Whether the function can do all that the problem asks beside the product.
 bool finishes(const plain::Contract& contract, const plain::Signature& signature, const Problem& problem) {
+  const bool converts = static_cast<Type>(signature.output) == Type::i32 && problem.d.type != Type::i32;
+  if (converts || has_epilogue_scales(problem)) return false;
   return (!has_bias_or_activation(problem) || takes_bias_and_activation(contract, signature, problem)) &&
          (!has_scalars(problem) || (signature.scales && static_cast<Type>(signature.output) == problem.d.type));
 }
 
 // A file without the problem's 16-bit type gets floats, which hold every such number exactly.
 Type input_for(const plain::Contract& contract, Type input) {
+  if (is_8_bit(input)) return input;
   const Type wide = accumulator_of(input);
   return signature_of(contract, input, input) != nullptr || signature_of(contract, input, wide) != nullptr ? input
                                                                                                            : wide;
@@ -61,6 +64,14 @@ struct Operand {
   }
 };
 
+// A file takes scales in blocks as dense rows.
+Operand adapted_scales(const ConstView& given, Index rows, Index cols) {
+  const bool fits = given.rows == rows && given.cols == cols && (cols == 1 || col_stride(given) == 1) &&
+                    (rows == 1 || row_stride(given) == cols);
+  const Index batch_stride = fits || given.batch_stride == 0 ? given.batch_stride : rows * cols;
+  return {{const_cast<void*>(given.data), Type::f32, rows, cols, Layout::row_major, cols, batch_stride}, !fits};
+}
+
 struct Adaptation {
   Adaptation(const plain::Contract& file, const Problem& problem)
       : contract(file),
@@ -74,17 +85,22 @@ struct Adaptation {
     d = adapted(2, problem.d, {.type = static_cast<Type>(signature.output), .rows = m, .cols = n}, finishes_afterwards);
     if (problem.bias && !finishes_afterwards)
       bias = adapted(3, *problem.bias, {.type = input, .rows = 1, .cols = n}, false);
+    if (has_block_scales(problem)) {
+      a_scales = adapted_scales(problem.a_scales.value(), m, ceil_div(k, kScaleBlock));
+      b_scales = adapted_scales(problem.b_scales.value(), ceil_div(k, kScaleBlock), ceil_div(n, kScaleBlock));
+    }
   }
 
   [[nodiscard]] double copied_elements() const {
-    return a.copied_elements() + b.copied_elements() + d.copied_elements() + bias.copied_elements();
+    return a.copied_elements() + b.copied_elements() + d.copied_elements() + bias.copied_elements() +
+           a_scales.copied_elements() + b_scales.copied_elements();
   }
 
   const plain::Contract& contract;
   const plain::Signature& signature;
   bool finishes_afterwards;
   Operand a, b, d;
-  Operand bias;  // empty unless the function adds it
+  Operand bias, a_scales, b_scales;  // empty unless the function applies them
 
  private:
   [[nodiscard]] Operand adapted(std::size_t operand, const ConstView& given, View wanted, bool must_copy) const {
@@ -135,8 +151,11 @@ void copy_inputs(const Problem& problem, const Adaptation& adapted, Context& con
     }
   }
   if (!repacked.empty()) repack(repacked, context);
-  if (const View& to = adapted.bias.view; adapted.bias.is_copy) {
-    convert({.from = problem.bias.value(), .to = to, .batch = to.batch_stride == 0 ? 1 : problem.batch}, context);
+  for (const auto& [from, to] : {std::pair{problem.bias, adapted.bias},
+                                 {problem.a_scales, adapted.a_scales},
+                                 {problem.b_scales, adapted.b_scales}}) {
+    if (!to.is_copy) continue;
+    convert({.from = from.value(), .to = to.view, .batch = to.view.batch_stride == 0 ? 1 : problem.batch}, context);
   }
 }
 
@@ -163,13 +182,17 @@ void call_for_each_matrix(const PlainFile& file, const Problem& problem, const A
       std::tie(one.alpha, one.beta, one.activation) = std::tie(problem.alpha, problem.beta, problem.activation);
       if (problem.bias) one.bias = matrix(adapted.bias.view);
     }
+    if (has_block_scales(problem)) {
+      one.a_scales = matrix(adapted.a_scales.view);
+      one.b_scales = matrix(adapted.b_scales.view);
+    }
     if (adapted.signature.scales) prepare_output(matrix(problem.c), one, context);
     file.call(one, context.stream);
   }
 }
 
 void run_whole_depth(const PlainFile& file, const Problem& problem, Adaptation adapted, Context& context) {
-  for (Operand* operand : {&adapted.a, &adapted.b, &adapted.d, &adapted.bias})
+  for (Operand* operand : {&adapted.a, &adapted.b, &adapted.d, &adapted.bias, &adapted.a_scales, &adapted.b_scales})
     take_memory(*operand, problem.batch, context.workspace);
   const ConstView result = block_of(adapted.d.view, 0, 0, 0, problem.m(), problem.n());
   // The pass that applies the epilogue reads whole vectors.
@@ -209,6 +232,17 @@ void run_in_ranges(const PlainFile& file, const Problem& problem, Index depth, C
   add_partial_sums(partials.d, split.count, problem, context);
 }
 
+std::optional<std::string> why_no_8_bit_product(const plain::Contract& contract, const Problem& problem) {
+  const plain::Signature* signature = unrounded_signature(contract, problem);
+  if (problem.a.type != problem.b.type) return "needs A and B of one type";
+  if (signature == nullptr) return "has no function for " + std::string(name_of(problem.a.type));
+  if (!has_block_scales(problem)) return std::nullopt;
+  if (!signature->takes_block_scales) return "its function takes no scales in blocks";
+  const Index longest = std::min(longest_depth(contract), kLargestCopy / kScaleBlock);
+  if (problem.k() > longest) return "with scales in blocks, k must be at most " + std::to_string(longest);
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> why_unserved(const PlainFile& file, const Problem& problem) {
@@ -217,6 +251,7 @@ std::optional<std::string> why_unserved(const PlainFile& file, const Problem& pr
   if (most_multiple * most_multiple > kLargestCopy || contract.declared_padding > kLargestCopy / most_multiple) {
     return "its multiples must be 16384 at most, and its padding must leave room for a tile in 2^28 elements";
   }
+  if (is_8_bit(problem.a.type)) return why_no_8_bit_product(contract, problem);
   if (unrounded_signature(contract, problem) != nullptr) return std::nullopt;
   const std::string rounds = "its C is " + std::string(name_of(problem.a.type));
   if (problem.d.type != problem.a.type) return rounds;

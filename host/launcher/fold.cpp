@@ -23,6 +23,16 @@ std::optional<BasicView<Void>> side_by_side(BasicView<Void> view, Index batch) {
   return std::nullopt;
 }
 
+// One row of scales for the whole batch of B, if they lie like one.
+std::optional<ConstView> b_scales_side_by_side(const Problem& problem) {
+  ConstView scales = problem.b_scales.value();
+  if (scales.cols == 1 && scales.batch_stride == 0) return scales;
+  if (scales.cols != problem.n()) return std::nullopt;
+  scales.ld = col_stride(scales);
+  scales.layout = Layout::col_major;
+  return side_by_side(scales, problem.batch);
+}
+
 // Copying B and D costs two launches and their bytes, so A must be large and the others thin.
 bool copies_pay(const Problem& problem) {
   constexpr Index kWidest = 64, kThinness = 16;
@@ -35,7 +45,7 @@ bool copies_pay(const Problem& problem) {
 }  // namespace
 
 FoldedBatch::FoldedBatch(const Problem& problem, bool wanted) : product_(problem) {
-  if (!wanted || problem.batch == 1 || is_empty(problem) || problem.k() == 0) return;
+  if (!wanted || problem.batch == 1 || is_empty(problem) || problem.k() == 0 || has_block_scales(problem)) return;
   transposed_ = problem.b.batch_stride == 0;
   batch_ = transposed_ ? transposed(problem) : problem;
   if (batch_.a.batch_stride != 0) return;
@@ -43,15 +53,18 @@ FoldedBatch::FoldedBatch(const Problem& problem, bool wanted) : product_(problem
   const auto b = side_by_side(batch_.b, batch_.batch), c = side_by_side(batch_.c, batch_.batch);
   const auto d = side_by_side(batch_.d, batch_.batch);
   const bool bias_fits = !batch_.bias || (batch_.bias->cols == 1 && batch_.bias->batch_stride == 0);
-  const bool is_in_place = b && c && d && bias_fits;
+  const auto b_scales = batch_.b_scales ? b_scales_side_by_side(batch_) : std::nullopt;
+  const bool scales_fit = (!batch_.a_scales || batch_.a_scales->batch_stride == 0) && (!batch_.b_scales || b_scales);
+  const bool finishes_in_place = c && d && bias_fits && scales_fit, is_in_place = b && finishes_in_place;
   if (is_gated(problem) ? !(is_in_place && transposed_) : !(is_in_place || copies_pay(batch_))) return;
   // The pass that finishes D reads whole vectors of accumulators, so each matrix may need some columns of zeros.
-  scatters_d_ = !(c && d && bias_fits);
+  scatters_d_ = !finishes_in_place;
   const Index width = scatters_d_ ? round_up(batch_.n(), kPartialSumVector) : batch_.n();
   gathers_b_ = !b || width != batch_.n();
 
   Problem wide = batch_;
   wide.batch = 1;
+  wide.b_scales = scatters_d_ ? std::nullopt : b_scales;
   wide.b.cols = wide.d.cols = width * batch_.batch;
   wide.b = gathers_b_ ? ConstView(repacked_form(wide.b, {}, Layout::col_major)) : *b;
   if (scatters_d_) {

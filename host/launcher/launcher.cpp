@@ -50,10 +50,16 @@ void run_slice(const Plan& plan, Problem problem, Context& context) {
 SliceLimits limits_of(const Plan& plan, const Problem& problem) {
   const Traits& traits = plan.kernel->traits;
   const auto limit = [&](Index tile) { return traits.flat_grid || tile == 0 ? kFlatGridLimit : kGridLimit * tile; };
-  const SliceLimits grid{limit(traits.tiles.block.m), limit(traits.tiles.block.n), limit(1) / plan.k_splits};
-  if (!plan.kernel->plain) return grid;
-  const SliceLimits own = limits_of(*plan.kernel->plain, problem);
-  return {std::min(own.rows, grid.rows), std::min(own.cols, grid.cols), own.matrices};
+  SliceLimits limits{limit(traits.tiles.block.m), limit(traits.tiles.block.n), limit(1) / plan.k_splits};
+  if (plan.kernel->plain) {
+    const SliceLimits own = limits_of(*plan.kernel->plain, problem);
+    limits = {std::min(own.rows, limits.rows), std::min(own.cols, limits.cols), own.matrices};
+  }
+  if (!has_block_scales(problem)) return limits;
+  const auto in_whole_blocks = [](Index most, Index size) {
+    return most >= size ? most : std::max<Index>(most / kScaleBlock, 1) * kScaleBlock;
+  };
+  return {in_whole_blocks(limits.rows, problem.m()), in_whole_blocks(limits.cols, problem.n()), limits.matrices};
 }
 
 template <class Function>

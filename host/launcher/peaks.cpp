@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kLaunchSeconds = 1.5e-6;
 constexpr double kFastestGraphicsClockHz = 3.5e9;
+constexpr int kFirstFp8Arch = 89;
 
 // FLOP per clock and multiprocessor, for the best card of each architecture.
 struct Rates {
@@ -44,7 +45,9 @@ double Peaks::tensor_cores(Precision precision, int products) const {
   const Rates rates = rates_of(arch);
   int rate = rates.tensor_16_bit;
   if (precision == Precision::tf32 && products == 1) rate = rates.tensor_tf32;
+  if (precision == Precision::fp8) rate = arch >= kFirstFp8Arch ? 2 * rate : 0;
   if (tensor_core_rate == TensorCoreRate::half) rate /= 2;
+  if (precision == Precision::int8) rate = 2 * rates.tensor_16_bit;  // GeForce cards hold back only FP32 sums
   if (precision == Precision::f64) rate = rates.tensor_f64;
   return tensor_core_rate == TensorCoreRate::none ? 0 : clock_hz * multiprocessors * rate / products;
 }

@@ -22,7 +22,7 @@ struct Peaks {
   double bytes_per_second = 0;
   TensorCoreRate tensor_core_rate = TensorCoreRate::full;
 
-  // FLOP/s, dense, with FP32 or FP64 sums. A step that splits floats pays `products` 16-bit products for each one.
+  // FLOP/s, dense, with 32-bit or FP64 sums. A step that splits floats pays `products` 16-bit products for each one.
   [[nodiscard]] double cuda_cores(Precision precision) const;
   [[nodiscard]] double tensor_cores(Precision precision, int products = 1) const;
   [[nodiscard]] double of(const Kernel& kernel) const;

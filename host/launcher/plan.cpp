@@ -20,18 +20,20 @@ void settle_unused_strides(BasicView<Void>& view, Index batch) {
   if (stored_rows(view) == 1) view.ld = round_up(stored_cols(view), kVectorBytes);
 }
 
-bool can_run(const Kernel& kernel, Precision precision, const Device& device) {
-  return kernel.precision == precision && (kernel.traits.units == Units::cpu || meets(device, kernel.traits.needs));
+bool can_run(const Kernel& kernel, const Device& device) {
+  return kernel.traits.units == Units::cpu || meets(device, kernel.traits.needs);
 }
 
-const Kernel* default_kernel(const Step& step, Precision precision, const Device& device) {
-  const auto found = std::ranges::find_if(step.kernels, [&](const Kernel& k) { return can_run(k, precision, device); });
+const Kernel* default_kernel(const Step& step, const Problem& problem, const Device& device) {
+  const auto found =
+      std::ranges::find_if(step.kernels, [&](const Kernel& k) { return k.serves(problem) && can_run(k, device); });
   return found == step.kernels.end() ? nullptr : &*found;
 }
 
 // Matrix-vector kernels want the vector on the right, plain files the fewest copies, and all others store rows of D.
 bool wants_swap(const Step& step, const Kernel& kernel, const Problem& problem) {
   if (step.op == Op::gemv) return problem.n() != 1;
+  if (has_block_scales(problem)) return false;  // A's blocks and B's differ in shape
   if (kernel.plain)
     return copied_elements(*kernel.plain, transposed(problem)) < copied_elements(*kernel.plain, problem);
   return problem.d.layout == Layout::col_major && problem.m() > 1 && problem.n() > 1;
@@ -65,7 +67,9 @@ Problem normalized(Problem problem) {
   settle_unused_strides(problem.b, problem.batch);
   settle_unused_strides(problem.c, problem.batch);
   settle_unused_strides(problem.d, problem.batch);
-  if (problem.bias) settle_unused_strides(*problem.bias, problem.batch);
+  for (auto* view : {&problem.bias, &problem.a_scales, &problem.b_scales}) {
+    if (*view) settle_unused_strides(**view, problem.batch);
+  }
   return problem;
 }
 
@@ -88,10 +92,10 @@ std::vector<Precision> precisions_of(const Step& step) {
 }
 
 std::optional<std::string> why_unavailable(const Step& step, Precision precision, const Device& device) {
-  if (default_kernel(step, precision, device) != nullptr) return std::nullopt;
   const Kernel* least_demanding = nullptr;
   for (const Kernel& kernel : step.kernels) {
     if (kernel.precision != precision) continue;
+    if (can_run(kernel, device)) return std::nullopt;
     if (least_demanding == nullptr || kernel.traits.needs.arch <= least_demanding->traits.needs.arch) {
       least_demanding = &kernel;
     }
@@ -103,8 +107,13 @@ std::optional<std::string> why_unavailable(const Step& step, Precision precision
 }
 
 std::optional<std::string> why_unserved(const Step& step, const Problem& problem, const Device& device) {
-  const Kernel* kernel = default_kernel(step, precision_of(problem), device);
-  if (kernel == nullptr) return why_unavailable(step, precision_of(problem), device);
+  const Kernel* kernel = default_kernel(step, problem, device);
+  if (kernel == nullptr) {
+    return why_unavailable(step, precision_of(problem), device)
+        .value_or("has no kernel for " + std::string(name_of(problem.a.type)) + " times " +
+                  std::string(name_of(problem.b.type)) + (has_block_scales(problem) ? " with scales in blocks" : "") +
+                  " on this GPU");
+  }
   if (step.op == Op::gemv && problem.m() > 1 && problem.n() > 1) {
     return "multiplies a matrix by a vector, so it needs n = 1 or m = 1";
   }
@@ -119,7 +128,7 @@ Plan choose_plan(const Step& step, const Problem& problem, const Device& device)
   if (const auto reason = why_unserved(step, problem, device)) {
     throw Error(Failure::unsupported, "step " + step.name + ": " + *reason);
   }
-  const Plan usual = usual_plan(step, *default_kernel(step, precision_of(problem), device), problem);
+  const Plan usual = usual_plan(step, *default_kernel(step, problem, device), problem);
   const bool can_choose = step.choose != nullptr && !is_empty(problem) && problem.k() > 0;
   return can_choose ? step.choose(step, problem, device, usual) : usual;
 }
@@ -135,7 +144,7 @@ std::vector<Plan> candidate_plans(const Step& step, const Problem& problem) {
   if (step.candidates != nullptr) return step.candidates(step, as_seen_by(step, problem).product(), current_device());
   std::vector<Plan> plans;
   for (const Kernel& kernel : step.kernels) {
-    if (!can_run(kernel, precision_of(problem), current_device())) continue;
+    if (!kernel.serves(problem) || !can_run(kernel, current_device())) continue;
     Plan& plan = plans.emplace_back(usual_plan(step, kernel, as_seen_by(step, problem).product()));
     if (!kernel.plain) plan.k_splits = usual.k_splits;
   }

@@ -12,7 +12,7 @@ constexpr Index kLongestTmaK = Index{1} << 30;
 // The same problem, with everything that it leaves open settled in the way that suits kernels best.
 Problem normalized(Problem problem);
 
-// A * B alone, into accumulators that have no address yet.
+// A * B with its scales and nothing else, into unrounded floats that have no address yet.
 Problem bare_product(const Problem& problem);
 
 // The normalized problem, folded if the step wants that.

@@ -8,6 +8,7 @@
 
 #include "host/launcher/memory_pool.hpp"
 #include "host/launcher/overlap.hpp"
+#include "kernels/core/arithmetic.hpp"
 #include "kernels/core/error.hpp"
 #include "kernels/core/views.hpp"
 
@@ -27,7 +28,7 @@ template <class... Parts>
 bool is_zero(double scalar, Type type) { return type == Type::f64 ? scalar == 0 : static_cast<float>(scalar) == 0; }
 
 void validate_view(const char* name, const ConstView& view, Index batch) {
-  if (view.type > Type::bf16) refuse(name, ".type is not one of f64, f32, f16, bf16");
+  if (view.type > Type::e5m2) refuse(name, ".type is not one of f64, f32, f16, bf16, i8, i32, e4m3, e5m2");
   if (view.layout > Layout::col_major) refuse(name, ".layout is neither row_major nor col_major");
   if (view.rows < 0 || view.cols < 0) refuse(name, " is ", view.rows, "x", view.cols, "; sizes must not be negative");
   if (view.ld < 0 || (view.ld < stored_cols(view) && stored_rows(view) > 0)) {
@@ -52,13 +53,33 @@ void validate_result_type(const char* name, Type type, Type input) {
          size_of(input) == 2 ? " or f32" : "");
 }
 
+void validate_8_bit_result(const Problem& problem) {
+  const Type output = problem.d.type;
+  const bool is_int8 = problem.a.type == Type::i8;
+  if (is_int8 && problem.k() > kLongestInt8K) {
+    refuse("k is ", problem.k(), ", so int8 sums could overflow 32 bits; it must be at most ", kLongestInt8K);
+  }
+  if (output == Type::f32 || output == Type::f16 || output == Type::bf16) return;
+  if (!is_int8 || output != Type::i32) {
+    refuse("D holds ", name_of(output), "; with these inputs it must hold ", is_int8 ? "i32, " : "",
+           "f32, f16 or bf16");
+  }
+  if (!keeps_integers(problem)) {
+    refuse("D holds i32, which takes no scales, bias or activation, and needs alpha = 1 and beta = 0 or 1; ",
+           "for anything else it must hold f32, f16 or bf16");
+  }
+}
+
 void validate_types(const Problem& problem) {
   const Type input = problem.a.type;
-  if (problem.b.type != input) refuse("B holds ", name_of(problem.b.type), "; it must hold A's type, ", name_of(input));
-  validate_result_type("D", problem.d.type, input);
+  const auto is_fp8 = [](Type type) { return facts_of(type).full == Precision::fp8; };
+  if (problem.b.type != input && !(is_fp8(input) && is_fp8(problem.b.type))) {
+    refuse("B holds ", name_of(problem.b.type), "; it must hold A's type, ", name_of(input));
+  }
+  is_8_bit(input) ? validate_8_bit_result(problem) : validate_result_type("D", problem.d.type, input);
   const Precision precision = precision_of(problem);
-  if (precision > Precision::bf16) refuse("precision is not one of f64, f32, f32_fast, tf32, f16, bf16");
-  if (storage_of(precision) != input) {
+  if (precision > Precision::fp8) refuse("precision is not one of f64, f32, f32_fast, tf32, f16, bf16, int8, fp8");
+  if (storage_of(precision) != input && !(precision == Precision::fp8 && is_fp8(input))) {
     refuse("precision ", name_of(precision), " needs A and B to hold ", name_of(storage_of(precision)),
            ", but they hold ", name_of(input));
   }
@@ -70,7 +91,30 @@ void validate_bias(const ConstView& bias, const Problem& problem) {
     refuse("bias is ", bias.rows, "x", bias.cols, "; it must be 1x", problem.n(), ", to be added to every row, or ",
            problem.m(), "x1, to be added to every column");
   }
-  validate_result_type("bias", bias.type, problem.a.type);
+  validate_result_type("bias", bias.type, epilogue_type_of(problem));
+}
+
+void validate_scales(const Problem& problem) {
+  for (const auto& [name, scales] : {std::pair{"a_scales", problem.a_scales}, {"b_scales", problem.b_scales}}) {
+    if (!scales) continue;
+    if (!is_8_bit(problem.a.type))
+      refuse(name, " is given, but A holds ", name_of(problem.a.type), "; only int8 and fp8 take scales");
+    validate_view(name, *scales, problem.batch);
+    if (scales->type != Type::f32) refuse(name, " holds ", name_of(scales->type), "; it must hold f32");
+  }
+  if (!has_block_scales(problem)) return;  // which is what any shape counts as that is not per tensor or per row
+
+  const Index m = problem.m(), n = problem.n(), depth = ceil_div(problem.k(), kScaleBlock),
+              across = ceil_div(n, kScaleBlock);
+  const auto size = [](Index rows, Index cols) { return std::to_string(rows) + "x" + std::to_string(cols); };
+  const auto size_of_scales = [&](const auto& scales) { return scales ? size(scales->rows, scales->cols) : "absent"; };
+  const std::string a = size_of_scales(problem.a_scales), b = size_of_scales(problem.b_scales);
+  const bool is_fp8 = problem.a.type != Type::i8;
+  if (is_fp8 && a == size(m, depth) && b == size(depth, across)) return;
+  refuse("a_scales is ", a, " and b_scales is ", b, "; a_scales must be 1x1 or ", size(m, 1), " and b_scales 1x1 or ",
+         size(1, n),
+         is_fp8 ? ", or for blocks they must be " + size(m, depth) + " and " + size(depth, across)
+                : ", since int8 has no scales in blocks");
 }
 
 void validate_output_size(const Problem& problem) {
@@ -110,6 +154,11 @@ bool same_elements(const ConstView& c, const ConstView& d, Index batch) {
 
 }  // namespace
 
+bool keeps_integers(const Problem& problem) {
+  return problem.a.type == Type::i8 && scaling_of(problem) == Scaling::none && !has_bias_or_activation(problem) &&
+         problem.alpha == 1 && (problem.beta == 0 || problem.beta == 1);
+}
+
 bool reads_c(const Problem& problem) { return !is_zero(problem.beta, problem.d.type); }
 bool reads_a_and_b(const Problem& problem) { return problem.k() > 0 && !is_zero(problem.alpha, problem.d.type); }
 
@@ -122,6 +171,7 @@ void validate_description(const Problem& problem) {
   validate_output_size(problem);
   validate_types(problem);
   if (problem.bias) validate_bias(*problem.bias, problem);
+  validate_scales(problem);
   if (!reads_c(problem) || is_empty(problem)) return;
   validate_view("C", problem.c, problem.batch);
   validate_size("C", problem.c, problem.m(), problem.n(),
@@ -157,6 +207,8 @@ void validate_memory(const Problem& problem, const Device* device, cudaStream_t 
   if (reads_a_and_b(problem)) {
     validate_input("A", problem.a, "give it memory of its own");
     validate_input("B", problem.b, "give it memory of its own");
+    if (problem.a_scales) validate_input("a_scales", *problem.a_scales, "give it memory of its own");
+    if (problem.b_scales) validate_input("b_scales", *problem.b_scales, "give it memory of its own");
   }
   if (problem.bias) validate_input("bias", *problem.bias, "give it memory of its own");
   if (reads_c(problem) && !same_elements(problem.c, problem.d, problem.batch)) {

@@ -15,6 +15,9 @@ void validate_device_pointer(const char* name, const void* pointer, const Device
 
 inline bool is_empty(const Problem& problem) { return problem.m() == 0 || problem.n() == 0 || problem.batch == 0; }
 
+// Whether it asks for nothing but integer sums, so that D may hold i32.
+bool keeps_integers(const Problem& problem);
+
 // Scalars count as zero in the type that they are applied in.
 bool reads_c(const Problem& problem);
 bool reads_a_and_b(const Problem& problem);

@@ -9,12 +9,13 @@
 
 #include "gemmsteps/problem.hpp"
 #include "host/shapes/bias_axis.hpp"
+#include "kernels/core/formats.hpp"
 
 namespace gemmsteps {
 
 enum class Inputs : std::uint8_t {
   integers,         // so small that every right kernel gives the exact answer
-  normal,           // mean 0, deviation 1
+  normal,           // mean 0, deviation 1. Here and below, int8 holds 40 times the value; 8-bit types saturate
   positive,         // uniform in (0, 1): rounding errors of one sign pile up
   log_normal,       // sigma = 4. This and all that follow need the range of a float
   graded,           // normal, with column j of A times 2^e and row j of B times 2^-e, for e within +-20
@@ -38,7 +39,7 @@ inline constexpr std::array<std::string_view, 13> kInputNames{
 
 constexpr std::string_view name_of(Inputs inputs) { return kInputNames.at(static_cast<std::size_t>(inputs)); }
 
-enum Operand : std::uint8_t { kA, kB, kC, kD, kBias };
+enum Operand : std::uint8_t { kA, kB, kC, kD, kBias, kAScales, kBScales };
 
 // Where one operand lies in memory.
 struct Placement {
@@ -51,10 +52,21 @@ struct Placement {
 
 struct BiasPlacement {
   BiasAxis axis = BiasAxis::none;
-  bool as_floats = false;  // for 16-bit inputs
+  bool as_floats = false;  // where it could hold a 16-bit type
   bool batched = false;    // each matrix has its own
   Index stride = 1;
   Index offset = 0;
+};
+
+// What only an 8-bit case has.
+struct Quantization {
+  Scaling scaling = Scaling::none;
+  std::optional<Scaling> of_b;  // if B's differs from A's
+  // Unless their batch strides are given, scales are shared where their operand is.
+  Placement a_scales, b_scales;
+  bool a_in_e5m2 = false, b_in_e5m2 = false;
+  // Of C and D. By default i32 where that will do, and else bf16, or f32 with `float_output`.
+  std::optional<Type> output;
 };
 
 // What the bound allows an epilogue that is not ours.
@@ -73,9 +85,10 @@ struct Case {
   BiasPlacement bias;
   Activation activation = Activation::none;
   bool in_place = false;      // C is D, and the placement `c` is ignored; not for swiglu, whose C is wider
-  bool float_output = false;  // for 16-bit inputs
+  bool float_output = false;  // for inputs of 16 bits or fewer
   bool bare_inputs = false;   // no guard bands around A, B and C, so that a memory checker sees reads past their ends
   bool sums_in_f16 = false;   // the bound allows for that
+  Quantization quantization;
   Leeway leeway;
   Inputs inputs = Inputs::integers;
   std::uint64_t seed = 1;

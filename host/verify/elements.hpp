@@ -3,7 +3,11 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 #include <cuda_runtime.h>
+
+#include <cmath>
+#include <cstdint>
 
 #include "gemmsteps/problem.hpp"
 
@@ -27,8 +31,9 @@ __host__ __device__ Index offset_of(const BasicView<Void>& view, Position at) {
   return at.matrix * view.batch_stride + inside;
 }
 
+// Of a float type of 16 bits or more.
 template <class Void>
-__host__ __device__ double read_element(const BasicView<Void>& view, Position at) {
+__host__ __device__ double read_wide_float(const BasicView<Void>& view, Position at) {
   const Index i = offset_of(view, at);
   if (view.type == Type::f64) return static_cast<const double*>(view.data)[i];
   if (view.type == Type::f32) return static_cast<const float*>(view.data)[i];
@@ -36,12 +41,27 @@ __host__ __device__ double read_element(const BasicView<Void>& view, Position at
   return __bfloat162float(static_cast<const __nv_bfloat16*>(view.data)[i]);
 }
 
-// What a bias of one row or one column adds to the element `at` of the product.
-__host__ __device__ inline double read_bias(const ConstView& bias, Position at) {
-  return read_element(bias, {at.matrix, bias.rows > 1 ? at.row : 0, bias.cols > 1 ? at.col : 0});
+__host__ __device__ inline bool is_fp8(Type type) { return type == Type::e4m3 || type == Type::e5m2; }
+__host__ __device__ inline __nv_fp8_interpretation_t fp8_format_of(Type type) {
+  return type == Type::e4m3 ? __NV_E4M3 : __NV_E5M2;
 }
 
-// Rounds to nearest; to 16 bits by way of a float, as a sum does.
+template <class Void>
+__host__ __device__ double read_element(const BasicView<Void>& view, Position at) {
+  const Index i = offset_of(view, at);
+  if (view.type == Type::i8) return static_cast<const std::int8_t*>(view.data)[i];
+  if (view.type == Type::i32) return static_cast<const std::int32_t*>(view.data)[i];
+  if (!is_fp8(view.type)) return read_wide_float(view, at);
+  return __half2float(
+      __nv_cvt_fp8_to_halfraw(static_cast<const std::uint8_t*>(view.data)[i], fp8_format_of(view.type)));
+}
+
+// What a bias of one row or one column adds to the element `at` of the product.
+__host__ __device__ inline double read_bias(const ConstView& bias, Position at) {
+  return read_wide_float(bias, {at.matrix, bias.rows > 1 ? at.row : 0, bias.cols > 1 ? at.col : 0});
+}
+
+// Rounds to nearest; to 16 bits by way of a float, as a sum does. Finite values saturate in 8 bits.
 __host__ __device__ inline void write_element(const View& view, Position at, double value) {
   const Index i = offset_of(view, at);
   const auto single = static_cast<float>(value);
@@ -49,6 +69,14 @@ __host__ __device__ inline void write_element(const View& view, Position at, dou
   if (view.type == Type::f32) static_cast<float*>(view.data)[i] = single;
   if (view.type == Type::f16) static_cast<__half*>(view.data)[i] = __float2half_rn(single);
   if (view.type == Type::bf16) static_cast<__nv_bfloat16*>(view.data)[i] = __float2bfloat16_rn(single);
+  if (view.type == Type::i8)
+    static_cast<std::int8_t*>(view.data)[i] =
+        static_cast<std::int8_t>(std::rint(std::fmin(std::fmax(value, -128.0), 127.0)));
+  if (view.type == Type::i32) static_cast<std::int32_t*>(view.data)[i] = static_cast<std::int32_t>(std::rint(value));
+  if (is_fp8(view.type)) {
+    static_cast<std::uint8_t*>(view.data)[i] =
+        __nv_cvt_double_to_fp8(value, std::isinf(value) ? __NV_NOSAT : __NV_SATFINITE, fp8_format_of(view.type));
+  }
 }
 
 __host__ __device__ inline double rounded_to(Type type, double value) {

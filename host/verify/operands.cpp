@@ -15,14 +15,17 @@ constexpr Index kAlignment = 256;
 constexpr Index kGuardBytes = 2048;  // a row of the widest tile
 
 ConstView view_of(const Problem& problem, Operand operand) {
-  return PerOperand<ConstView>{problem.a, problem.b, problem.c, problem.d, problem.bias.value_or(ConstView{})}.at(
-      operand);
+  const PerOperand<std::optional<ConstView>> views{problem.a,    problem.b,        problem.c,       problem.d,
+                                                   problem.bias, problem.a_scales, problem.b_scales};
+  return views.at(operand).value_or(ConstView{});
 }
 
 bool c_is_d(const Problem& problem) { return problem.beta == 0 || problem.c.data == problem.d.data; }
 
 bool has_memory(const Case& test, Operand operand) {
   if (operand == kBias) return test.bias.axis != BiasAxis::none;
+  if (operand == kAScales) return outline(test).a_scales.has_value();
+  if (operand == kBScales) return outline(test).b_scales.has_value();
   return operand != kC || (test.beta != 0 && !reads_d(test));
 }
 
@@ -33,6 +36,8 @@ Problem moved_to(Problem problem, const PerOperand<std::byte*>& addresses) {
   problem.d.data = addresses[kD];
   problem.c.data = addresses[kC] != nullptr ? addresses[kC] : addresses[kD];
   if (problem.bias) problem.bias->data = addresses[kBias];
+  if (problem.a_scales) problem.a_scales->data = addresses[kAScales];
+  if (problem.b_scales) problem.b_scales->data = addresses[kBScales];
   return problem;
 }
 
@@ -51,7 +56,7 @@ double operand_bytes(const Case& test) {
 }
 
 bool is_read(const Case& test, Operand operand) {
-  if (operand <= kB) return test.alpha != 0;
+  if (operand <= kB || operand >= kAScales) return test.alpha != 0;
   return operand != kD || reads_d(test);
 }
 
@@ -68,9 +73,15 @@ Operands::Operands(const Case& test, Index count) : first_(outline(test)), count
     View view = writable(view_of(first_, operand));
     const Index size = size_of(view.type);
     const Index guard = test.bare_inputs && operand != kD ? 0 : kGuardBytes;
-    const Index offset =
-        PerOperand<Index>{test.a.offset, test.b.offset, test.c.offset, test.d.offset, test.bias.offset}.at(operand) *
-        size;
+    const Index offset = PerOperand<Index>{test.a.offset,
+                                           test.b.offset,
+                                           test.c.offset,
+                                           test.d.offset,
+                                           test.bias.offset,
+                                           test.quantization.a_scales.offset,
+                                           test.quantization.b_scales.offset}
+                             .at(operand) *
+                         size;
     const Index used = std::max(offset + extent_bytes(view, test.batch), size);
     const Index stride = strides_.at(operand) = round_up(used, kAlignment);
     const DeviceBuffer& buffer = buffers_.at(operand) =
@@ -85,7 +96,8 @@ Operands::Operands(const Case& test, Index count) : first_(outline(test)), count
     if (!is_read(test, operand)) continue;
     const Index matrices = view.batch_stride == 0 ? std::min<Index>(test.batch, 1) : test.batch;
     passes::for_each(count * matrices * view.rows * view.cols,
-                     passes::Fill{view, matrices, stride / size, operand, test.inputs, test.seed});
+                     passes::Fill{view, matrices, stride / size, operand, test.inputs, test.seed,
+                                  test.precision == Precision::int8});
   }
   first_ = moved_to(first_, addresses);
   check_cuda(cudaStreamSynchronize(nullptr), "preparing a test problem");
@@ -121,7 +133,7 @@ HostCopy::HostCopy(const Problem& on_device) : device_(on_device) {
 }
 
 void HostCopy::upload_inputs(cudaStream_t stream) const {
-  for (const Operand operand : {kA, kB, kC, kBias}) {
+  for (const Operand operand : kInputs) {
     if (operand == kC && device_.beta == 0) continue;
     const ConstView from = view_of(host_, operand);
     copy_bytes(writable(view_of(device_, operand)).data, from.data, extent_bytes(from, host_.batch), stream);

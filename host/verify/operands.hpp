@@ -12,13 +12,15 @@
 
 namespace gemmsteps {
 
-inline constexpr std::array kOperands{kA, kB, kC, kD, kBias};
+inline constexpr std::array kOperands{kA, kB, kC, kD, kBias, kAScales, kBScales};
+inline constexpr std::array kInputs{kA, kB, kC, kBias, kAScales, kBScales};
 
 template <class T>
 using PerOperand = std::array<T, kOperands.size()>;
 
 // `count` copies of a case on the device, each with its own values and aligned like the first. Padding, guard bands
-// and all that the problem must not read hold NaN. The values are in place when the constructor returns.
+// and all that the problem must not read hold NaN, or -1 if they are integers. The values are in place when the
+// constructor returns.
 class Operands {
  public:
   explicit Operands(const Case& test, Index count = 1);

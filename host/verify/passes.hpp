@@ -20,12 +20,13 @@ void for_each(Index count, const Pass& pass);
 template <class Pass>
 typename Pass::Total total_of(Index count, const Pass& pass);
 
-// A NaN in all four types, and not the one in the padding of the inputs, which a stray store could carry over.
+// A NaN in every float type of D, and not the one in the padding of the inputs, which a stray store could carry over.
 constexpr std::uint64_t kPoison = 0xfff5fff5fff5fff5;
 
 __host__ __device__ inline bool is_poison(const void* data, Type type, Index i) {
   if (type == Type::f64) return static_cast<const std::uint64_t*>(data)[i] == kPoison;
-  if (type == Type::f32) return static_cast<const std::uint32_t*>(data)[i] == static_cast<std::uint32_t>(kPoison);
+  if (type == Type::f32 || type == Type::i32)
+    return static_cast<const std::uint32_t*>(data)[i] == static_cast<std::uint32_t>(kPoison);
   return static_cast<const std::uint16_t*>(data)[i] == static_cast<std::uint16_t>(kPoison);
 }
 
@@ -42,6 +43,9 @@ struct Poison {
   __host__ __device__ void operator()(Index i) const { words[i] = kPoison; }
 };
 
+// What int8 holds for a value of 1. Normal numbers then reach both ends of its range now and then.
+constexpr double kInt8Unit = 40;
+
 struct Fill {
   View view;
   Index batch;
@@ -49,12 +53,23 @@ struct Fill {
   Operand operand;
   Inputs inputs;
   std::uint64_t seed;
+  bool of_int8;  // the case's precision
 
   __host__ __device__ void operator()(Index i) const {
     const Position at = position_of(i, view.rows, view.cols, view.layout);
     View all = view;
     all.batch_stride = at.matrix / batch * copy_stride + at.matrix % batch * view.batch_stride;
-    write_element(all, {1, at.row, at.col}, value(random_bits(random_bits(seed, operand), i), at));
+    const std::uint64_t bits = random_bits(random_bits(seed, operand), i);
+    const bool is_integer = view.type == Type::i8 || view.type == Type::i32;
+    const double unit = of_int8 && !is_exact(inputs) ? kInt8Unit : 1;
+    write_element(all, {1, at.row, at.col},
+                  operand >= kAScales ? scale(bits) / unit : value(bits, at) * (is_integer ? unit : 1));
+  }
+
+  // An exact check never gets 1, so that a scale that was left out shows.
+  [[nodiscard]] __host__ __device__ double scale(std::uint64_t bits) const {
+    if (is_exact(inputs)) return ((bits & 1) != 0 ? 0.5 : 2) * ((bits & 2) != 0 ? 1.5 : 1);
+    return 0.5 + static_cast<double>(bits >> 11) * 0x1p-53;
   }
 
   [[nodiscard]] __host__ __device__ double value(std::uint64_t bits, Position at) const {
@@ -95,14 +110,28 @@ struct Fill {
   }
 };
 
-// To dense doubles in the same layout.
+// The scales of an operand, if they have an address.
+struct Scales {
+  ConstView view;
+  Index rows = 1, cols = 1;  // of the operand that share one
+  Position origin;           // of the part of the operand that positions count from
+
+  [[nodiscard]] __host__ __device__ double of(Position at) const {
+    if (view.data == nullptr) return 1;
+    return read_element(view, {at.matrix, (origin.row + at.row) / rows, (origin.col + at.col) / cols});
+  }
+};
+
+// To dense, scaled doubles in the same layout.
 struct Widen {
   ConstView from;
+  Scales scales;
   double* to;
   bool absolute;
 
   __host__ __device__ void operator()(Index i) const {
-    const double value = read_element(from, position_of(i, from.rows, from.cols, from.layout));
+    const Position at = position_of(i, from.rows, from.cols, from.layout);
+    const double value = read_element(from, at) * scales.of(at);
     to[i] = absolute ? std::fabs(value) : value;
   }
 };
@@ -127,6 +156,7 @@ struct CountWritten {
 
 struct Findings {
   Index wrong = 0, unwritten = 0, finite = 0;
+  Index like_poison = 0;  // the unwritten, and right integers that happen to have its bits
   double max_error = 0, squared_errors = 0, share_of_bound = 0;
   Region region;
   Index first_index = 0;
@@ -145,6 +175,7 @@ struct Findings {
     wrong += other.wrong;
     unwritten += other.unwritten;
     finite += other.finite;
+    like_poison += other.like_poison;
     max_error = std::fmax(max_error, other.max_error);
     squared_errors += other.squared_errors;
     share_of_bound = std::fmax(share_of_bound, other.share_of_bound);
@@ -166,6 +197,8 @@ struct Compare {
     const double expected = tolerance.exact ? rounded_to(d.type, value) : value;
     const double allowed = drift + tolerance.of_result * (std::fabs(expected) + drift) + tolerance.result_underflow;
     const double got = read_element(d, at), error = std::fabs(got - expected);
+    const bool unwritten = is_poison(d.data, d.type, offset_of(d, at));
+    if (unwritten) ++total.like_poison;
 
     if (std::isfinite(error)) {
       const double relative = size > 0 ? error / size : 0;
@@ -176,7 +209,6 @@ struct Compare {
       if (!tolerance.exact && error <= allowed) return;
     }
     if (tolerance.exact && rounded_to(d.type, value - drift) <= got && got <= rounded_to(d.type, value + drift)) return;
-    const bool unwritten = is_poison(d.data, d.type, offset_of(d, at));
     if (!unwritten && (is_rightly_special(got, expected, drift) || (may_be_nan && std::isnan(got)))) return;
     total.merge({.wrong = 1,
                  .unwritten = unwritten ? 1 : 0,

@@ -15,11 +15,33 @@ namespace {
 constexpr Index kSmallProducts = Index{1} << 23;
 constexpr Index kSmallElements = Index{1} << 17;
 
-Index matrices_in(const ConstView& view, Index batch) { return view.batch_stride == 0 ? 1 : batch; }
+// An operand, or a range of K of it, and its scales.
+struct Factor {
+  ConstView view;
+  passes::Scales scales;
+
+  Factor(const ConstView& operand, const std::optional<ConstView>& its_scales) : view(operand) {
+    if (its_scales)
+      scales = {*its_scales, scale_span(its_scales->rows, view.rows), scale_span(its_scales->cols, view.cols)};
+  }
+
+  [[nodiscard]] Factor part(Index row, Index col, Index rows, Index cols) const {
+    Factor part = *this;
+    part.view = block_of(view, 0, row, col, rows, cols);
+    part.scales.origin = {0, row, col};
+    return part;
+  }
+
+  [[nodiscard]] bool is_shared() const { return view.batch_stride == 0 && scales.view.batch_stride == 0; }
+};
+
+Index matrices_in(const Factor& factor, Index batch) { return factor.is_shared() ? 1 : batch; }
 
 double doubles_per_k(const Problem& problem) {
-  return static_cast<double>(problem.m()) * static_cast<double>(matrices_in(problem.a, problem.batch)) +
-         static_cast<double>(problem.n()) * static_cast<double>(matrices_in(problem.b, problem.batch));
+  return static_cast<double>(problem.m()) *
+             static_cast<double>(matrices_in({problem.a, problem.a_scales}, problem.batch)) +
+         static_cast<double>(problem.n()) *
+             static_cast<double>(matrices_in({problem.b, problem.b_scales}, problem.batch));
 }
 
 // A and B become doubles one range of K at a time, so that the copies stay near 1 GiB.
@@ -28,16 +50,17 @@ Index depth_of_range(const Problem& problem) {
 }
 
 struct Doubles {
-  Doubles(const ConstView& from, Index batch, bool absolute)
-      : memory(from.rows * from.cols * matrices_in(from, batch) * size_of(Type::f64)),
+  Doubles(const Factor& from, Index batch, bool absolute)
+      : memory(from.view.rows * from.view.cols * matrices_in(from, batch) * size_of(Type::f64)),
         view{memory.data(),
              Type::f64,
-             from.rows,
-             from.cols,
-             from.layout,
-             stored_cols(from),
-             from.batch_stride == 0 ? 0 : from.rows * from.cols} {
-    passes::for_each(std::ssize(memory.bytes()) / 8, passes::Widen{from, memory.data<double>(), absolute});
+             from.view.rows,
+             from.view.cols,
+             from.view.layout,
+             stored_cols(from.view),
+             from.is_shared() ? 0 : from.view.rows * from.view.cols} {
+    passes::for_each(std::ssize(memory.bytes()) / 8,
+                     passes::Widen{from.view, from.scales, memory.data<double>(), absolute});
   }
 
   DeviceBuffer memory;
@@ -51,8 +74,8 @@ DeviceBuffer product_of(const Problem& problem, bool absolute) {
   const bool small = m * n * k * batch <= kSmallProducts && (m * k + k * n + m * n) * batch <= kSmallElements;
   for (Index first = 0; first < k; first += depth_of_range(problem)) {
     const Index depth = std::min(depth_of_range(problem), k - first);
-    const Doubles a(block_of(problem.a, 0, 0, first, m, depth), batch, absolute);
-    const Doubles b(block_of(problem.b, 0, first, 0, depth, n), batch, absolute);
+    const Doubles a(Factor(problem.a, problem.a_scales).part(0, first, m, depth), batch, absolute);
+    const Doubles b(Factor(problem.b, problem.b_scales).part(first, 0, depth, n), batch, absolute);
     (small ? multiply_small : multiply_large)(
         {.a = a.view, .b = b.view, .c = d, .d = d, .beta = first == 0 ? 0.0 : 1.0, .batch = batch});
   }

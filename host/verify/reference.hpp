@@ -7,7 +7,7 @@ namespace gemmsteps {
 
 // Both on the device, as dense row-major m x n matrices of doubles, one after the other.
 struct Reference {
-  DeviceBuffer product;    // A B
+  DeviceBuffer product;    // A B, with their scales
   DeviceBuffer magnitude;  // |A| |B|; not computed for an exact check
 };
 

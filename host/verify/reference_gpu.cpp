@@ -14,7 +14,7 @@ cublasHandle_t make_handle(int /*ordinal*/) { return create_cublas_handle(); }
 // cuBLAS is column-major, and sees a row-major matrix as its transpose: it computes D' = B' A'.
 void multiply_large(const Problem& problem) {
   const auto op = [](const ConstView& view) { return view.layout == Layout::row_major ? CUBLAS_OP_N : CUBLAS_OP_T; };
-  const auto& [a, b, c, d, alpha, beta, batch, precision, bias, activation] = problem;
+  const auto& [a, b, c, d, alpha, beta, batch, precision, bias, activation, a_scales, b_scales] = problem;
   check_cublas(cublasDgemmStridedBatched_64(per_device<make_handle>(current_device().ordinal), op(b), op(a), d.cols,
                                             d.rows, a.cols, &alpha, static_cast<const double*>(b.data), b.ld,
                                             b.batch_stride, static_cast<const double*>(a.data), a.ld, a.batch_stride,

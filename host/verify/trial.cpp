@@ -7,7 +7,7 @@
 namespace gemmsteps {
 namespace {
 
-bool needs_magnitude(const Case& test) { return !is_exact(test.inputs); }
+bool needs_magnitude(const Case& test) { return !is_exact(test.inputs) && outline(test).d.type != Type::i32; }
 
 const Case& if_it_fits(const Case& test) {
   require_memory(Operands::bytes_of(test) + reference_bytes(outline(test), needs_magnitude(test)));
@@ -30,7 +30,7 @@ Trial::Trial(const Case& test, const std::function<void(const Problem&)>& edit)
 
 std::uint64_t Trial::fingerprint_of_inputs() const {
   std::uint64_t sum = 0;
-  for (const Operand operand : {kA, kB, kC, kBias}) sum += fingerprint(operands_.memory_of(operand));
+  for (const Operand operand : kInputs) sum += fingerprint(operands_.memory_of(operand));
   return sum;
 }
 
@@ -82,7 +82,7 @@ Verdict Trial::inspect(const Tile& block) const {
       .elements = elements,
       .wrong = found.wrong,
       .unwritten = found.unwritten,
-      .trampled = static_cast<Index>(written.value) - (elements - found.unwritten),
+      .trampled = static_cast<Index>(written.value) - (elements - found.like_poison),
       .inputs_changed = fingerprint_of_inputs() != inputs_,
       .max_error = found.max_error,
       .rms_error = found.finite > 0 ? std::sqrt(found.squared_errors / static_cast<double>(found.finite)) : 0,

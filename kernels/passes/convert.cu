@@ -29,7 +29,7 @@ struct Rows {
 template <class From, class To>
 __global__ void __launch_bounds__(kThreads, ptx::kArch == 75 || sizeof(To) == 8 ? 4 : 6)
     convert_elements(Rows<const From> from, Rows<To> to, bool transposes, unsigned tiles_across, unsigned tiles_down) {
-  __shared__ From tile[kSide][kSide + (sizeof(From) == 2 ? 2 : 1)];
+  __shared__ From tile[kSide][kSide + (sizeof(From) < 4 ? 4 / sizeof(From) : 1)];
   const Index across = blockIdx.x % tiles_across, down = blockIdx.x / tiles_across % tiles_down;
   const Index matrix = blockIdx.x / tiles_across / tiles_down;
   const int x = threadIdx.x % kSide, y = threadIdx.x / kSide;
@@ -59,17 +59,25 @@ __global__ void __launch_bounds__(kThreads, ptx::kArch == 75 || sizeof(To) == 8 
   }
 }
 
+template <class From, class To>
+void launch_convert(const Copy& copy, Context& context) {
+  const Index across = ceil_div(stored_cols(copy.to), kSide), down = ceil_div(stored_rows(copy.to), kSide);
+  launch<convert_elements<From, To>>(context, {.grid = grid_of(across * down * copy.batch), .block = kThreads},
+                                     Rows<const From>::of(copy.from), Rows<To>::of(copy.to),
+                                     copy.from.layout != copy.to.layout, static_cast<unsigned>(across),
+                                     static_cast<unsigned>(down));
+}
+
 }  // namespace
 
 void convert(const Copy& copy, Context& context) {
-  const Index across = ceil_div(stored_cols(copy.to), kSide), down = ceil_div(stored_rows(copy.to), kSide);
+  // Integers and 8-bit floats are only ever moved, which any type of their size can do.
+  if (copy.from.type == copy.to.type && is_8_bit(copy.to.type)) return launch_convert<int8, int8>(copy, context);
+  if (copy.from.type == copy.to.type && copy.to.type == Type::i32) return launch_convert<float, float>(copy, context);
   with_element_type(copy.from.type, [&]<class From>() {
     with_element_type(copy.to.type, [&]<class To>() {
       if constexpr (std::is_same_v<From, To> || sizeof(From) + sizeof(To) == sizeof(float) + sizeof(half)) {
-        launch<convert_elements<From, To>>(context, {.grid = grid_of(across * down * copy.batch), .block = kThreads},
-                                           Rows<const From>::of(copy.from), Rows<To>::of(copy.to),
-                                           copy.from.layout != copy.to.layout, static_cast<unsigned>(across),
-                                           static_cast<unsigned>(down));
+        launch_convert<From, To>(copy, context);
       } else {
         throw std::logic_error("no pass converts between these types");
       }

@@ -72,7 +72,7 @@ void register_step_tests() {
   const std::vector<Subject> subjects = all_subjects();
   for (const StepTest& test : step_tests()) {
     for (const Subject& subject : subjects) {
-      if (!test.applies(subject)) continue;
+      if (test.for_8_bits != is_8_bit(subject.precision) || !test.applies(subject)) continue;
       const std::string name = subject.step.name + "_" + std::string(name_of(subject.precision));
       testing::RegisterTest(test.name, name.c_str(), nullptr, nullptr, test.file, test.line,
                             [=] { return new SubjectTest(test, subject); });

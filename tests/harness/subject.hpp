@@ -33,6 +33,7 @@ struct StepTest {
   const char* name;
   const char* file;
   int line;
+  bool for_8_bits;
   bool (*applies)(const Subject&);
   void (*body)(const Subject&);
 };
@@ -45,8 +46,12 @@ void register_step_tests();
 }  // namespace gemmsteps::test
 
 // Both the condition and the body see `subject`. A subject that this card or build cannot run is skipped.
-#define STEP_TEST(name, condition)                                                                           \
-  void name(const Subject& subject);                                                                         \
-  [[maybe_unused]] const bool k##name##Added = add_step_test(                                                \
-      {#name, __FILE__, __LINE__, []([[maybe_unused]] const Subject& subject) { return condition; }, name}); \
+// The 8-bit precisions, whose operands cannot hold most test data, have tests of their own.
+#define STEP_TEST(name, condition) GEMMSTEPS_SUBJECT_TEST(name, false, condition)
+#define EIGHT_BIT_TEST(name, condition) GEMMSTEPS_SUBJECT_TEST(name, true, condition)
+#define GEMMSTEPS_SUBJECT_TEST(name, for_8_bits, condition)                                     \
+  void name(const Subject& subject);                                                            \
+  [[maybe_unused]] const bool k##name##Added =                                                  \
+      add_step_test({#name, __FILE__, __LINE__, for_8_bits,                                     \
+                     []([[maybe_unused]] const Subject& subject) { return condition; }, name}); \
   void name(const Subject& subject)
