@@ -40,6 +40,12 @@ bool shares_data(const Subject& subject) {
 
 STEP_TEST(SameBits, subject.is_step()) { expect_same_bits(subject, {.m = 40, .n = 48, .k = 72}, 2); }
 
+EIGHT_BIT_TEST(SameBitsFromBytes, subject.is_step()) {
+  const Quantization scales{.scaling = subject.precision == Precision::fp8 ? Scaling::block : Scaling::row};
+  expect_same_bits(subject, {.m = 40, .n = 144, .k = kEmulated ? 272 : 4096, .quantization = scales},
+                   kEmulated ? 2 : 200);
+}
+
 STEP_TEST(SameBitsInAThousandRuns, shares_data(subject)) {
   if (kEmulated) GTEST_SKIP() << kTooLarge;
   expect_same_bits(subject, {.m = 256, .n = 256, .k = 4096}, 1000);
@@ -96,7 +102,7 @@ class Graph {
 };
 
 // The graph is captured and run on one A, and must then give the product of another. Odd sizes make it repack.
-STEP_TEST(GraphReplay, !subject.on_cpu()) {
+void expect_replays_right(const Subject& subject) {
   const Case test = suited_to(subject, {.m = 45, .n = 37, .k = 83, .beta = 1});
   std::optional<Graph> graph;
   Trial trial(test, [&](const Problem& problem) {
@@ -110,6 +116,9 @@ STEP_TEST(GraphReplay, !subject.on_cpu()) {
     ASSERT_TRUE(verdict.passed()) << describe(verdict);
   }
 }
+
+STEP_TEST(GraphReplay, !subject.on_cpu()) { expect_replays_right(subject); }
+EIGHT_BIT_TEST(GraphReplayOfBytes, !subject.on_cpu()) { expect_replays_right(subject); }
 
 // Sizes that are not aligned make these steps take workspace.
 STEP_TEST(AnotherThreadCaptures, subject.is_auto() || subject.splits_floats()) {

@@ -10,14 +10,14 @@
 namespace gemmsteps {
 
 // Those of one operand, by its outer index and its block of K.
-struct OperandScales {
+struct ScaleMatrix {
   const float* data;  // null if they are all one
   Index outer_stride, block_stride, batch_stride;
   Index last;  // outer index; any past it get its scale
   int shift;   // from an outer index to that of its scale
 
   // For outer x blocks of K.
-  static OperandScales of(const ConstView& view, Index outer) {
+  static ScaleMatrix of(const ConstView& view, Index outer) {
     return {static_cast<const float*>(view.data),
             view.rows > 1 ? row_stride(view) : 0,
             col_stride(view),
@@ -50,11 +50,11 @@ struct OperandScales {
 };
 
 struct Scales {
-  OperandScales a, b;
+  ScaleMatrix a, b;
 
   static Scales of(const Problem& problem) {
-    return {problem.a_scales ? OperandScales::of(*problem.a_scales, problem.m()) : OperandScales{},
-            problem.b_scales ? OperandScales::of(transposed(*problem.b_scales), problem.n()) : OperandScales{}};
+    return {problem.a_scales ? ScaleMatrix::of(*problem.a_scales, problem.m()) : ScaleMatrix{},
+            problem.b_scales ? ScaleMatrix::of(transposed(*problem.b_scales), problem.n()) : ScaleMatrix{}};
   }
 
   __device__ __forceinline__ Scales transposed_if(bool wanted) const { return {wanted ? b : a, wanted ? a : b}; }

@@ -15,7 +15,7 @@
 #include "kernels/core/launch.cuh"
 #include "kernels/core/matrix.cuh"
 #include "kernels/core/step.hpp"
-#include "kernels/epilogue/numbers.cuh"
+#include "kernels/epilogue/output.cuh"
 #include "kernels/schedule/batch.cuh"
 #include "kernels/tiles/tiling.cuh"
 
@@ -50,16 +50,6 @@ Kernel kernel_of(const char* label = "", Precision precision = kPrecisionOf<T>) 
   Kernel kernel{.precision = precision, .traits = Config::kTraits, .run = run_typed<T, Config>, .label = label};
   if constexpr (requires { Config::gates; }) kernel.gates = Config::gates;
   if constexpr (requires { Config::takes; }) kernel.takes = Config::takes;
-  return kernel;
-}
-
-// For the 8-bit type In, from a configuration that takes Numbers. Which of those runs depends on the type of D.
-template <class In, template <class> class Config>
-Kernel scaled_kernel_of() {
-  Kernel kernel = kernel_of<In, Config<Scaled<In, bfloat16>>>();
-  kernel.run = [](const Problem& problem, Context& context) {
-    with_numbers<In>(problem, [&]<class Numbers>() { run_typed<In, Config<Numbers>>(problem, context); });
-  };
   return kernel;
 }
 

@@ -20,8 +20,8 @@ def step_files() -> dict[str, Path]:
 
     tuned = {name: ROOT / f"kernels/tuned/split/{name}.cu" for name in ("split_bf16x6", "split_fp16x3")}
     plain = ladder("gemm")
-    last = {"wmma_fused": plain.pop("wmma_fused"), "auto": ROOT / "host/auto/auto.cpp"}
-    return {**plain, **tuned, **last, **ladder("gemv")}
+    later = {name: plain.pop(name) for name in ("wmma_fused", "mma_int8", "wgmma_fp8")}
+    return {**plain, **tuned, **later, "auto": ROOT / "host/auto/auto.cpp", **ladder("gemv")}
 
 
 @dataclass(frozen=True)

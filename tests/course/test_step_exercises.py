@@ -62,6 +62,8 @@ MISTAKES = {
         (("ptx::mma<ptx::tf32>(partial, a_small[i], b_big[j]);", ""), "imprecise", "small * big"),
         ((THREE_PRODUCTS, THREE_PRODUCTS_IN_PLACE), IDEA, "start from 0"),
     ],
+    "int8": [(("8 * j + b_y, kk + b_x", "8 * j + a_y, kk + a_x"), "wrong_result", "halves of k")],
+    "fp8": [(("of_rows[i / 2 % 2] * of_blocks[j] * sums[i]", "sums[i]"), "ignores_scales", "a_scales")],
     "fusion": [
         (("+ lane % 16])", "])"), "wrong_result", "gelu(sum + bias[col])"),
         (("activates ? gelu(sum) : sum", "gelu(sum)"), "wrong_result", "and no activation"),

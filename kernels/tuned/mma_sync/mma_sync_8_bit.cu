@@ -3,7 +3,7 @@
 #include "kernels/ptx/dependent_launch.cuh"
 #include "kernels/schedule/tile_order.cuh"
 #include "kernels/tuned/families.hpp"
-#include "kernels/tuned/family.cuh"
+#include "kernels/tuned/family_8_bit.cuh"
 #include "kernels/tuned/mma_sync/pipeline.cuh"
 #include "kernels/tuned/mma_sync/warp_tile.cuh"
 
@@ -116,7 +116,7 @@ using SmallTile = WarpTiling<64, 64, 128, /*WarpM=*/32, /*WarpN=*/32, /*Stages=*
 
 std::vector<Kernel> mma_sync_8_bit_kernels() {
   return {MmaSync8Bit<int8, WarpTiling<128, 128, 128, /*WarpM=*/64, /*WarpN=*/64, /*Stages=*/3>>::kernel(),
-          MmaSync8Bit<e4m3, WarpTiling<128, 128, 128, /*WarpM=*/64, /*WarpN=*/32, /*Stages=*/3>>::kernel(),
+          MmaSync8Bit<e4m3, WarpTiling<128, 64, 128, /*WarpM=*/32, /*WarpN=*/32, /*Stages=*/4>>::kernel(),
           MmaSync8Bit<int8, SmallTile>::kernel(), MmaSync8Bit<e4m3, SmallTile>::kernel()};
 }
 

@@ -1,4 +1,5 @@
 // The tile shapes for int8 and fp8.
+#include "kernels/tuned/family_8_bit.cuh"
 #include "kernels/tuned/skinny_wgmma/kernel.cuh"
 
 namespace gemmsteps {
@@ -9,7 +10,7 @@ struct Variant {
   template <class Numbers>
   using Config = SkinnyWgmma<Numbers, Tiling, Depth, Down, Across>;
 
-  static std::vector<Kernel> kernels() { return {scaled_kernel_of<int8, Config>(), scaled_kernel_of<e4m3, Config>()}; }
+  static std::vector<Kernel> kernels() { return kernels_for_bytes<Config>(); }
 };
 
 using Tile16 = BoundByL2<WarpgroupTiling<64, 16, /*Stages=*/16>>;

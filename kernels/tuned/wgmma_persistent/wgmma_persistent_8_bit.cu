@@ -1,4 +1,5 @@
 // The tile shapes for int8 and fp8. A stage has the bytes of a 16-bit one, and takes the tensor cores as long.
+#include "kernels/tuned/family_8_bit.cuh"
 #include "kernels/tuned/wgmma_persistent/kernel.cuh"
 
 namespace gemmsteps {
@@ -9,7 +10,7 @@ struct InCluster {
   template <class Numbers>
   using Config = WgmmaPersistent<Numbers, Tiling, Down, Across>;
 
-  static std::vector<Kernel> kernels() { return {scaled_kernel_of<int8, Config>(), scaled_kernel_of<e4m3, Config>()}; }
+  static std::vector<Kernel> kernels() { return kernels_for_bytes<Config>(); }
 };
 
 // In pairs that share B, alone, and in pairs that share A. All run the same compiled kernels.
