@@ -77,6 +77,8 @@ TEST(Peaks, MatchTheDataSheets) {
   EXPECT_NEAR(a100.tensor_cores(Precision::bf16), 312e12, 1e12);
   EXPECT_NEAR(a100.tensor_cores(Precision::tf32), 156e12, 1e12);
   EXPECT_NEAR(a100.tensor_cores(Precision::f32, 6), 52e12, 1e12);
+  EXPECT_NEAR(a100.tensor_cores(Precision::int8), 624e12, 1e12);
+  EXPECT_EQ(a100.tensor_cores(Precision::fp8), 0);
   const Peaks t4{.arch = 75, .multiprocessors = 40, .clock_hz = 1.59e9};
   EXPECT_NEAR(t4.cuda_cores(Precision::f32), 8.1e12, 0.1e12);
   EXPECT_NEAR(t4.tensor_cores(Precision::f16), 65e12, 1e12);
@@ -85,6 +87,8 @@ TEST(Peaks, MatchTheDataSheets) {
   };
   EXPECT_NEAR(tensor_peak("NVIDIA GeForce RTX 4090", 89, 128, 2.52e9, Precision::f16), 165.2, 0.1);
   EXPECT_NEAR(tensor_peak("NVIDIA GeForce RTX 4090", 89, 128, 2.52e9, Precision::tf32), 82.6, 0.1);
+  EXPECT_NEAR(tensor_peak("NVIDIA GeForce RTX 4090", 89, 128, 2.52e9, Precision::int8), 660.6, 0.1);
+  EXPECT_NEAR(tensor_peak("NVIDIA GeForce RTX 4090", 89, 128, 2.52e9, Precision::fp8), 330.3, 0.1);
   EXPECT_NEAR(tensor_peak("NVIDIA GeForce RTX 5090", 120, 170, 2.407e9, Precision::bf16), 209.5, 0.1);
   EXPECT_NEAR(tensor_peak("NVIDIA RTX A6000", 86, 84, 1.8e9, Precision::f16), 154.8, 0.1);
   EXPECT_NEAR(tensor_peak("Tesla T4", 75, 40, 1.59e9, Precision::f16), 65.1, 0.1);

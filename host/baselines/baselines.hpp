@@ -15,6 +15,8 @@ namespace gemmsteps {
 // that exist for the problem, labelled "gemmEx" and "lt0" to "lt7"; the baseline's time is the fastest one's.
 // With a bias or an activation they are "gemmEx + elementwise" and so on, and where cuBLASLt has that epilogue also
 // "lt0 fused" and so on; "lt0 fused as gelu_tanh" where it stands in for the exact GELU.
+// In 8 bits there is cuBLASLt alone: "on copies" where it refuses the operands as they lie, and "lt0 + scaling" where
+// it refuses the scales or D's type. Where it refuses even that, asking for a plan throws `unsupported`.
 std::span<const Step> all_baselines();
 const Step* find_baseline(std::string_view name);
 

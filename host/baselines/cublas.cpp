@@ -119,7 +119,12 @@ bool lt_reads_c(const Problem& problem) {
   return problem.c.layout == problem.d.layout && problem.c.data != problem.d.data;
 }
 
+// cuBLASLt multiplies 8-bit operands only if they are K-major, aligned and of whole vectors. The launcher sees to that.
+constexpr Needs kNeedsOf8Bits{
+    .alignment = kVectorBytes, .whole_vectors = true, .a_layout = Layout::row_major, .b_layout = Layout::col_major};
+
 Problem for_lt(Problem problem) {
+  if (is_8_bit(problem.a.type)) problem.a.cols = problem.b.rows = round_up(problem.k(), kVectorBytes);
   if (!lt_reads_c(problem)) problem.c = problem.d;
   return with_col_major_output(problem);
 }
@@ -153,9 +158,18 @@ void then_elementwise(const Problem& problem, Context& context) {
   finish_elementwise(product.d, problem, context);
 }
 
+// For the scales and types that cuBLASLt lacks: it writes 32-bit sums, and a second kernel does all the rest.
+template <void (*Multiply)(const Problem&, Context&)>
+void then_scaling(const Problem& problem, Context& context) {
+  Problem sums = partial_form(problem, {});
+  sums.c.data = sums.d.data = take_scratch(sums.d, sums.batch, context.workspace);
+  Multiply(sums, context);
+  add_partial_sums(sums.d, 1, problem, context);
+}
+
 // How a kernel deals with a bias and an activation. Its label ends with one of these.
 constexpr std::string_view kProductOnly, kThenElementwise = " + elementwise", kFused = " fused",
-                                         kFusedAsTanh = " fused as gelu_tanh";
+                                         kFusedAsTanh = " fused as gelu_tanh", kThenScaling = " + scaling";
 
 bool has_route(const Kernel& kernel, std::string_view route) { return kernel.label.ends_with(route); }
 
@@ -167,14 +181,20 @@ std::string label_of(std::optional<int> heuristic, bool f16_sums, std::string_vi
 template <bool F16Sums, int... Heuristic>
 void add_kernels(std::vector<Kernel>& kernels, Precision precision, std::integer_sequence<int, Heuristic...> /*all*/) {
   const bool is_sgemm = precision == Precision::f32 || precision == Precision::f32_fast;
-  const Traits traits{
+  Traits traits{
       .units = is_sgemm ? Units::cuda_cores : Units::tensor_cores, .flat_grid = true, .may_sum_in_f16 = F16Sums};
+  if (is_8_bit(precision)) traits.needs = kNeedsOf8Bits;
+  if (precision == Precision::fp8) traits.needs.arch = 89;
   const auto add = [&](std::optional<int> heuristic, std::string_view route, decltype(Kernel::run) run) {
     Kernel& kernel = kernels.emplace_back(Kernel{precision, traits, run, label_of(heuristic, F16Sums, route)});
     if (route == kThenElementwise) kernel.gates = [](const Problem& problem) { return problem.n() <= kFlatGridLimit; };
   };
-  add(std::nullopt, kProductOnly, run_gemm_ex<F16Sums>);
-  add(std::nullopt, kThenElementwise, then_elementwise<run_gemm_ex<F16Sums>>);
+  if (is_8_bit(precision)) {
+    (add(Heuristic, kThenScaling, then_scaling<run_lt<F16Sums, Heuristic>>), ...);
+  } else {
+    add(std::nullopt, kProductOnly, run_gemm_ex<F16Sums>);
+    add(std::nullopt, kThenElementwise, then_elementwise<run_gemm_ex<F16Sums>>);
+  }
   (add(Heuristic, kThenElementwise, then_elementwise<run_lt<F16Sums, Heuristic>>), ...);
   for (const std::string_view route : {kProductOnly, kFused, kFusedAsTanh}) {
     (add(Heuristic, route, run_lt<F16Sums, Heuristic>), ...);
@@ -187,29 +207,44 @@ const Kernel* kernel_labelled(const Step& step, const Problem& problem, const st
   });
 }
 
-Plan gemm_ex_plan(const Step& step, const Problem& problem, const Device& /*device*/, Plan usual) {
-  if (!has_bias_or_activation(problem)) return usual;
-  usual.kernel = kernel_labelled(step, problem, usual.kernel->label + std::string(kThenElementwise));
-  return usual;
-}
-
 template <bool F16Sums>
-std::vector<Plan> existing_plans(const Step& step, const Problem& problem, const Device& device) {
+std::vector<Plan> existing_plans(const Step& step, const Problem& posed, const Device& device) {
+  const bool has_8_bits = is_8_bit(posed.a.type);
+  const Needs needs = has_8_bits ? kNeedsOf8Bits : Needs{};
+  const bool copies_a = !needs.met_by_a(posed.a), copies_b = !needs.met_by_b(posed.b);
+  Problem problem = posed;
+  if (copies_a) problem.a = repacked_form(posed.a, needs, needs.a_layout);
+  if (copies_b) problem.b = repacked_form(posed.b, needs, needs.b_layout);
+
   std::vector<Plan> plans;
   const auto add = [&](std::optional<int> heuristic, std::string_view route) {
-    plans.push_back({kernel_labelled(step, problem, label_of(heuristic, F16Sums, route))});
+    plans.push_back({.kernel = kernel_labelled(step, problem, label_of(heuristic, F16Sums, route)),
+                     .copies = copies_a || copies_b});
   };
   const auto add_heuristics = [&](const Problem& given, std::string_view route) {
     const int count = Library::on(device).heuristics().count(for_lt(given), sums_of<F16Sums>(given));
     for (int heuristic = 0; heuristic < count; ++heuristic) add(heuristic, route);
   };
   const std::string_view route = has_bias_or_activation(problem) ? kThenElementwise : kProductOnly;
-  add(std::nullopt, route);
+  if (!has_8_bits) add(std::nullopt, route);
   add_heuristics(product_before_elementwise(problem), route);
   if (has_bias_or_activation(problem) && lt_epilogue_of(for_lt(problem))) {
     add_heuristics(problem, problem.activation == Activation::gelu ? kFusedAsTanh : kFused);
   }
+  if (plans.empty()) add_heuristics(partial_form(problem, {}), kThenScaling);
   return plans;
+}
+
+// cublasGemmEx, or for 8 bits cuBLASLt's first heuristic.
+Plan first_plan(const Step& step, const Problem& problem, const Device& device, Plan usual) {
+  if (is_8_bit(problem.a.type)) {
+    const std::vector<Plan> plans = existing_plans<false>(step, problem, device);
+    if (plans.empty()) throw Error(Failure::unsupported, "cuBLASLt has no kernel for these sizes, types and scales");
+    return plans.front();
+  }
+  if (!has_bias_or_activation(problem)) return usual;
+  usual.kernel = kernel_labelled(step, problem, usual.kernel->label + std::string(kThenElementwise));
+  return usual;
 }
 
 }  // namespace
@@ -218,10 +253,9 @@ std::optional<Step> cublas_step() {
   Step step{.name = "cublas",
             .idea = "NVIDIA's library: the faster of cublasGemmEx and cuBLASLt",
             .op = Op::baseline,
-            .choose = gemm_ex_plan,
+            .choose = first_plan,
             .candidates = existing_plans<false>};
   for (const Precision precision : kPrecisions) {
-    if (is_8_bit(precision)) continue;
     add_kernels<false>(step.kernels, precision, std::make_integer_sequence<int, kHeuristics>());
   }
   return step;
@@ -229,7 +263,7 @@ std::optional<Step> cublas_step() {
 
 const Step* cublas_with_f16_sums() {
   static const Step step = [] {
-    Step made{.name = "cublas", .op = Op::baseline, .choose = gemm_ex_plan, .candidates = existing_plans<true>};
+    Step made{.name = "cublas", .op = Op::baseline, .choose = first_plan, .candidates = existing_plans<true>};
     add_kernels<true>(made.kernels, Precision::f16, std::make_integer_sequence<int, kHeuristics>());
     return made;
   }();

@@ -33,7 +33,7 @@ class Heuristics {
     cublasLtMatrixLayoutOpaque_t a, b, c, d;
     std::vector<cublasLtMatmulAlgo_t> algorithms;
   };
-  using Key = std::array<Index, 28>;
+  using Key = std::array<Index, 33>;
 
   Matmul& matmul_for(const Problem& problem, Type sums);
   [[nodiscard]] Matmul ask(const Problem& problem, Type sums) const;

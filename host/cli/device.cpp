@@ -42,10 +42,10 @@ void add_peaks(Facts& facts, const Peaks& peaks) {
                    fmt::format("peak, CUDA cores, {}", name_of(precision)), peaks.cuda_cores(precision) / 1e12,
                    "TFLOP/s");
   }
-  for (const Precision precision : {Precision::f64, Precision::tf32, Precision::f16}) {
+  for (const Precision precision : {Precision::f64, Precision::tf32, Precision::f16, Precision::int8, Precision::fp8}) {
     facts.add_rate(fmt::format("peak_tensor_cores_{}_tflops", name_of(precision)),
                    fmt::format("peak, tensor cores, {}", name_of(precision)), peaks.tensor_cores(precision) / 1e12,
-                   "TFLOP/s");
+                   precision == Precision::int8 ? "TOP/s" : "TFLOP/s");
   }
   facts.add_rate("peak_memory_gbps", "peak, memory", peaks.bytes_per_second / 1e9, "GB/s");
 }

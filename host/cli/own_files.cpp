@@ -87,6 +87,12 @@ std::vector<Shape> variations_of(const Shape& shape, const course::UserFile& fil
     details.bias = BiasAxis::per_column;
     details.activation = activation_of(file.contract());
   }
+  if (signature.takes_block_scales && shape.details.scaling != Scaling::block) {
+    Shape& scaled = shapes.emplace_back(shape);
+    scaled.details.scaling = Scaling::block;
+    scaled.k =
+        std::max(scaled.k, round_up(Index{kScaleBlock} * 2 + 1, file.multiples()[2]));  // more than one block deep
+  }
   if (signature.strided) {
     // Each its own padding, which keeps every alignment that the sizes have, up to 16 elements.
     const Problem dense = outline(case_of(file.storage().applied_to({}), shape, Precision::f32));

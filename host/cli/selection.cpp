@@ -51,6 +51,11 @@ void adopt_storage(const course::UserFile& file, bool layout_given, Case& settin
   settings.float_output = settings.float_output || file.input() != file.output();
   settings.bias.as_floats = settings.bias.as_floats && !file.signature().fuses;
   settings.bare_inputs = kEmulated;  // so that a read just past an input is a fault with a line
+  for (Shape& shape : shapes) {
+    Details& details = shape.details;
+    if (!details.scaling) details.scaling = Scaling::none;  // so that no pass follows the file's own kernel
+    if (!details.fp8_types && file.input() == Type::e5m2) details.fp8_types = {Type::e5m2, Type::e5m2};
+  }
   if (storage.layout.empty()) return;
   for (Shape& shape : shapes) {
     if (!layout_given) std::tie(shape.a, shape.b) = std::pair(settings.a.layout, settings.b.layout);
@@ -72,16 +77,52 @@ std::vector<Shape> default_shapes(const Defaults& defaults, OwnSteps files) {
   return shapes;
 }
 
+// Its shape says what the options for 8 bits came to, and nothing of them in other precisions.
+Job job_of(const Case& settings, const Shape& shape, Precision precision) {
+  Job job{shape, case_of(settings, shape, precision)};
+  Details& details = job.shape.details;
+  const bool has_8_bits = is_8_bit(precision);
+  details.float_output = details.float_output && job.test.float_output && !has_8_bits;
+  details.scaling = has_8_bits ? std::optional(job.test.quantization.scaling) : std::nullopt;
+  details.output = has_8_bits ? std::optional(outline(job.test).d.type) : std::nullopt;
+  if (precision != Precision::fp8) details.fp8_types.reset();
+  return job;
+}
+
+// An option that no job uses is most likely one whose --precision was forgotten.
+void refuse_unused_options(const Selection& selection, const std::vector<Job>& jobs) {
+  const auto runs = [&](Precision precision) {
+    return std::ranges::any_of(jobs, [&](const Job& job) { return job.test.precision == precision; });
+  };
+  if (runs(Precision::fp8)) return;
+  if (selection.fp8_types) throw std::invalid_argument("--fp8-types needs --precision fp8");
+  if (runs(Precision::int8)) return;
+  if (selection.scaling.value_or(Scaling::none) != Scaling::none)
+    throw std::invalid_argument("--scales needs --precision int8 or fp8");
+  if (selection.output)
+    throw std::invalid_argument("--output-type needs --precision int8 or fp8; for 16 bits there is --float-output");
+}
+
+Type type_among(std::initializer_list<Type> types, std::string_view name) {
+  return named("type", name, types, [](Type type) { return name_of(type); });
+}
+
+std::array<Type, 2> parse_fp8_types(const std::string& text) {
+  const std::size_t comma = text.find(',');
+  const auto type = [](const std::string& name) { return type_among({Type::e4m3, Type::e5m2}, name); };
+  return {type(text.substr(0, comma)), type(comma == std::string::npos ? text : text.substr(comma + 1))};
+}
+
 // For each file, its first job again, with the scalars and leading dimensions that its function takes.
 void add_variations(const Selection& selection, OwnSteps files, const Case& settings, std::vector<Job>& jobs) {
   for (const course::UserStep* own : files) {
     const auto runs_it = [&](const Job& job) { return std::ranges::count(job.steps, &own->step) > 0; };
     const auto found = std::ranges::find_if(jobs, runs_it);
     if (found == jobs.end()) continue;
-    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a reference would dangle once `jobs` grows.
-    const Job first = *found;
+    Job first = *found;
+    first.shape.details.output = first.test.quantization.output;  // a variation may not fit in i32
     for (const Shape& shape : variations_of(first.shape, own->file, !selection.alpha_given && !selection.beta_given)) {
-      jobs.push_back({shape, case_of(settings, shape, first.test.precision), {&own->step}});
+      jobs.emplace_back(job_of(settings, shape, first.test.precision)).steps = {&own->step};
     }
   }
 }
@@ -115,6 +156,10 @@ std::vector<Shape> overridden(const std::vector<Shape>& shapes, const Selection&
     shape.batch = selection.batch.value_or(shape.batch);
     shape.details.bias = selection.bias.value_or(shape.details.bias);
     shape.details.activation = selection.activation.value_or(shape.details.activation);
+    if (selection.scaling) shape.details.scaling = selection.scaling;
+    if (selection.settings.float_output) shape.details.output = Type::f32;
+    if (selection.output) shape.details.output = selection.output;
+    if (selection.fp8_types) shape.details.fp8_types = selection.fp8_types;
     if (!selection.precisions.empty()) shape.details.precision.reset();
     if (selection.alpha_given) shape.details.alpha = 1;
     if (selection.beta_given) shape.details.beta = 0;
@@ -178,7 +223,7 @@ void Selection::declare(Flags& flags) {
   flags.repeated("--kernel", "FILE.cu", kernel_files, "Your own file as a step; see docs/own-kernel.md");
   declare_compiler_options(flags, compiler);
   flags.list("--precision", "P,Q", precisions,
-             "f64, f32, f32_fast, tf32, f16, bf16 or all (default: each step's first)");
+             "f64, f32, f32_fast, tf32, f16, bf16, int8, fp8 or all (default: each step's first)");
   flags.list("--shape", "MxNxK", shapes, "A problem's sizes; N alone means a cube");
   flags.repeated("--shapes", "FILE", shape_files, "A table with columns m,n,k; docs/cli.md lists the others");
   flags.count("--random", random, "Draw N shapes of every kind from --seed");
@@ -198,7 +243,17 @@ void Selection::declare(Flags& flags) {
   flags.option(
       "--activation", "NAME", [this](const std::string& text) { activation = parse_activation(text); },
       "Apply relu, gelu, gelu_tanh, silu, swiglu or none to the result");
-  flags.flag("--float-output", settings.float_output, "Store D in f32 when the inputs are 16-bit");
+  flags.flag("--float-output", settings.float_output, "Store D in f32 when the inputs have 16 bits or fewer");
+  flags.option(
+      "--scales", "KIND", [this](const std::string& text) { scaling = parse_scaling(text); },
+      "For 8 bits: tensor, row, block or none (default: tensor for fp8, none for int8)");
+  flags.option(
+      "--output-type", "TYPE",
+      [this](const std::string& text) { output = type_among({Type::i32, Type::f32, Type::f16, Type::bf16}, text); },
+      "D's type for 8 bits: i32, f32, f16 or bf16 (default: i32 where that will do, else bf16)");
+  flags.option(
+      "--fp8-types", "A[,B]", [this](const std::string& text) { fp8_types = parse_fp8_types(text); },
+      "e4m3 (default) or e5m2, for both operands or for each");
   flags.option(
       "--seed", "N", [this](const std::string& text) { settings.seed = std::uint64_t(parse_size(text)); },
       "For the inputs and for --random (default 1)");
@@ -259,8 +314,7 @@ std::vector<Job> Selection::jobs(const Defaults& defaults) const {
   std::vector<Job> jobs;
   for (const Precision precision : wanted) {
     for (const Shape& shape : problems) {
-      Job job{shape, case_of(common, shape, precision)};
-      job.shape.details.float_output = shape.details.float_output && job.test.float_output;
+      Job job = job_of(common, shape, precision);
       std::ranges::copy_if(chosen, std::back_inserter(job.steps),
                            [&](const Step* s) { return applies(*s, precision, shape); });
       if (!job.steps.empty()) jobs.push_back(job);
@@ -268,6 +322,7 @@ std::vector<Job> Selection::jobs(const Defaults& defaults) const {
   }
   if (defaults.probes_files && !shapes_given) add_variations(*this, files, common, jobs);
   if (jobs.empty()) throw std::invalid_argument("no step serves these precisions and shapes; see `gemmsteps list`");
+  refuse_unused_options(*this, jobs);
   return jobs;
 }
 

@@ -33,9 +33,15 @@ struct Selection {
   std::optional<Index> batch;
   std::optional<BiasAxis> bias;
   std::optional<Activation> activation;
+  std::optional<Scaling> scaling;
+  std::optional<Type> output;
+  std::optional<std::array<Type, 2>> fp8_types;
   course::CompilerOptions compiler;
   Index random = 0;
-  Case settings{.bias = {.as_floats = true}, .inputs = Inputs::normal};  // the bias has D's type, as cuBLASLt wants
+  // The bias has D's type, and scales are column-major, as cuBLASLt wants.
+  Case settings{.bias = {.as_floats = true},
+                .quantization = {.a_scales = {Layout::col_major}, .b_scales = {Layout::col_major}},
+                .inputs = Inputs::normal};
   bool alpha_given = false, beta_given = false;
   std::optional<std::string> json;
 

@@ -40,20 +40,23 @@ std::vector<Case> cases_of(const Assignment& assignment) {
   std::vector<Case> cases;
   for (const auto& [m, n, k] : shapes) {
     const bool is_outer = exercise.function == Function::outer || exercise.function == Function::outer_batch;
-    cases.push_back(storage_for(assignment)
-                        .applied_to({.precision = exercise.precision,
-                                     .m = round_up(m, exercise.multiple.m),
-                                     .n = exercise.function == Function::gemv ? 1 : round_up(n, exercise.multiple.n),
-                                     .k = is_outer ? 1 : round_up(k, exercise.multiple.k),
-                                     .batch = exercise.function == Function::outer_batch ? odd(2, 8) : 1,
-                                     .bias = {exercise.fused ? BiasAxis::per_column : BiasAxis::none},
-                                     .activation = exercise.fused.value_or(Activation::none),
-                                     .float_output = true,
-                                     .bare_inputs = true,
-                                     .seed = random()}));
+    cases.push_back(
+        storage_for(assignment)
+            .applied_to({.precision = exercise.precision,
+                         .m = round_up(m, exercise.multiple.m),
+                         .n = exercise.function == Function::gemv ? 1 : round_up(n, exercise.multiple.n),
+                         .k = is_outer ? 1 : round_up(k, exercise.multiple.k),
+                         .batch = exercise.function == Function::outer_batch ? odd(2, 8) : 1,
+                         .bias = {exercise.fused ? BiasAxis::per_column : BiasAxis::none},
+                         .activation = exercise.fused.value_or(Activation::none),
+                         .float_output = true,
+                         .bare_inputs = true,
+                         .quantization = {.scaling = exercise.block_scales ? Scaling::block : Scaling::none},
+                         .seed = random()}));
   }
   cases.push_back(cases[1]);
-  cases.back().inputs = size_of(storage_of(exercise.precision)) == 2 ? Inputs::normal : Inputs::graded;
+  cases.back().inputs = size_of(storage_of(exercise.precision)) <= 2 ? Inputs::normal : Inputs::graded;
+  if (exercise.block_scales) cases.emplace_back(Case(cases[1])).quantization.scaling = Scaling::none;
   if (exercise.fused) {
     Case without_bias = cases[1], without_activation = cases[1];
     without_bias.bias = {};
@@ -65,6 +68,7 @@ std::vector<Case> cases_of(const Assignment& assignment) {
 
 std::string sizes_text(const Exercise& exercise, const Case& test) {
   std::string output = test.float_output ? "" : " and a 16-bit C";
+  if (exercise.block_scales && test.quantization.scaling == Scaling::none) output += " and null scales";
   if (exercise.fused && test.bias.axis == BiasAxis::none) output += " and a null bias";
   if (exercise.fused && test.activation == Activation::none) output += " and no activation";
   if (exercise.function == Function::gemm)
@@ -133,11 +137,12 @@ Assessment judge_idea(const Assignment& assignment, const Case& test, const Trac
 std::optional<Finding> check_declarations(const Assignment& assignment, const UserFile& file) {
   const Exercise& exercise = assignment.exercise;
   const Type input = storage_of(exercise.precision);
-  if (file.signature().function != exercise.function ||
-      signature_of(file.contract(), input, accumulator_of(input)) == nullptr ||
-      (exercise.fused && !file.signature().fuses)) {
-    return Finding{"missing_function", "It must define this host function, which launches the kernel:\n    " +
-                                           declaration_of(exercise.function, input, exercise.fused.has_value())};
+  const plain::Signature* signature = signature_of(file.contract(), input, accumulator_of(input));
+  if (file.signature().function != exercise.function || signature == nullptr ||
+      (exercise.block_scales && !signature->takes_block_scales) || (exercise.fused && !file.signature().fuses)) {
+    return Finding{"missing_function",
+                   "It must define this host function, which launches the kernel:\n    " +
+                       declaration_of(exercise.function, input, exercise.fused.has_value(), exercise.block_scales)};
   }
   const Storage wanted = storage_for(assignment), declared = file.storage();
   const auto letters = [](const Storage& storage) { return fmt::format("{:n<3}", storage.layout); };

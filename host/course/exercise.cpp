@@ -49,8 +49,9 @@ Rule rule_of(const Json& json) {
 }
 
 Exercise exercise_of(const Json& json, const Path& folder) {
-  require_known_keys(json, {"name", "title", "file", "function", "precision", "multiple", "result_points", "variants",
-                            "shapes", "counted_shape", "rules", "hints", "arch", "time_limit", "speed", "activation"});
+  require_known_keys(
+      json, {"name", "title", "file", "function", "precision", "multiple", "result_points", "variants", "shapes",
+             "counted_shape", "rules", "hints", "arch", "time_limit", "speed", "activation", "scales"});
   std::vector<std::string_view> precisions;
   for (const Precision precision : kPrecisions) precisions.push_back(name_of(precision));
   Exercise exercise{
@@ -70,6 +71,9 @@ Exercise exercise_of(const Json& json, const Path& folder) {
   if (json.contains("activation")) {
     exercise.fused = one_of<Activation>(json.at("activation"), {kActivationNames.begin(), kActivationNames.end() - 1});
   }
+  exercise.block_scales = one_of<bool>(json.value("scales", "none"), {"none", "block"});
+  if (exercise.block_scales && exercise.precision != Precision::fp8)
+    throw std::invalid_argument("only fp8 has scales in blocks");
   if (json.contains("counted_shape")) exercise.counted = parse_shape(text_of(json.at("counted_shape")));
   const Json variants = json.value("variants", Json::object());
   for (const auto& [key, values] : variants.items()) {

@@ -39,6 +39,7 @@ struct Exercise {
   Path file;
   plain::Function function = plain::Function::gemm;
   Precision precision = Precision::f32;
+  bool block_scales = false;                                // the function takes them
   std::optional<Activation> fused;                          // if the function takes a bias, and applies this on request
   Shape multiple;                                           // of each size
   std::map<std::string, std::vector<std::string>> choices;  // the first is the default

@@ -101,6 +101,14 @@ Finding wrong_epilogue(const Computation& product, const Problem& problem) {
                       problem.bias ? " + bias[col]" : "")};
 }
 
+Finding wrong_scales(const Computation& product, const Problem& problem) {
+  const char* rule =
+      "Term i of element (row, col) is multiplied by the scales at (row, i / 128) of a_scales and at "
+      "(i / 128, col / 128) of b_scales, which are both row-major.";
+  if (gives_result(product, problem)) return {"ignores_scales", std::string("The result has no scales. ") + rule};
+  return {"wrong_result", std::string("If the bare product is right, check the scales. ") + rule};
+}
+
 std::optional<Finding> missing_terms(const Computation& right, const Problem& problem) {
   const Index k = right.end_term;
   for (Index split = 1; split < k; ++split) {
@@ -132,7 +140,8 @@ std::string storage_text(char name, const ConstView& view) {
 std::optional<Finding> known_mistake(const Problem& problem) {
   const Computation right{{problem.a, problem.b, problem.d}, problem.alpha, problem.beta, 0, problem.k()};
   if (has_bias_or_activation(problem)) return wrong_epilogue(right, problem);
-  if (gives_result(right, problem)) return {};
+  if (has_block_scales(problem)) return wrong_scales(right, problem);
+  if (has_epilogue_scales(problem) || gives_result(right, problem)) return {};
   for (const auto recognise : {wrong_layout, wrong_stride, ignored_scalars, missing_terms}) {
     if (auto finding = recognise(right, problem)) return finding;
   }

@@ -20,7 +20,12 @@ Path emulator_program() { return program_folder() / "gemmsteps-emulated"; }
 Words options_of(const Source& source, const Case& test) {
   Words options{"--kernel=" + source.path.string(), fmt::format("--precision={}", name_of(test.precision)),
                 fmt::format("--inputs={}", name_of(test.inputs)), fmt::format("--seed={}", test.seed)};
-  if (test.float_output) options.emplace_back("--float-output");
+  if (test.float_output && !is_8_bit(test.precision)) options.emplace_back("--float-output");
+  if (is_8_bit(test.precision)) options.push_back(fmt::format("--scales={}", name_of(test.quantization.scaling)));
+  if (test.precision == Precision::fp8) {
+    const Problem problem = outline(test);
+    options.push_back(fmt::format("--fp8-types={},{}", name_of(problem.a.type), name_of(problem.b.type)));
+  }
   for (const std::string& folder : source.options.include_folders) options.push_back("--include=" + folder);
   for (const std::string& definition : source.options.definitions) options.push_back("--define=" + definition);
   for (const std::string& flag : source.options.flags) options.push_back("--nvcc-flag=" + flag);

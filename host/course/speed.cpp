@@ -23,6 +23,7 @@ std::vector<std::string> command_for(const char* verb, const Exercise& exercise,
       std::string_view(verb) == "estimate" ? program_folder() / "gemmsteps-emulated" : gpu_program(), verb};
   command.insert(command.end(), {"--steps", exercise.speed->step, "--shape", shape, "--json", kResults});
   command.insert(command.end(), {"--precision", std::string(name_of(exercise.precision))});
+  if (exercise.block_scales) command.insert(command.end(), {"--scales", "block"});
   if (exercise.fused) command.insert(command.end(), {"--bias", "--activation", std::string(name_of(*exercise.fused))});
   return command;
 }

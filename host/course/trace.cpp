@@ -72,7 +72,9 @@ bool Trace::kernels_did_the_work() const {
     for (const auto& [opcode, count] : launch.executed) {
       const bool multiplies = opcode.starts_with("fma.") || opcode.starts_with("mul.") || opcode.starts_with("mad.");
       const bool on_floats = opcode.find(".f") != std::string::npos || opcode.find(".bf") != std::string::npos;
-      if (multiplies && on_floats) most_products += count * kWarpSize * (opcode.ends_with("x2") ? 2 : 1);
+      if (multiplies && (on_floats || problem_.a.type == Type::i8))
+        most_products += count * kWarpSize * (opcode.ends_with("x2") ? 2 : 1);
+      if (opcode.starts_with("dp4a.")) most_products += count * kWarpSize * 4;
     }
   }
   // What TMA loads is no thread's request.

@@ -9,15 +9,19 @@ namespace gemmsteps::course {
 
 using plain::Function;
 
-std::string declaration_of(Function function, Type input, bool fuses) {
+std::string declaration_of(Function function, Type input, bool fuses, bool takes_block_scales) {
   constexpr std::array kStarts{"", "gemm(int m, int n, int k", "gemv(int m, int k", "outer(int m, int n",
                                "outer_batch(int count, int m, int n"};
   const char* names = function == Function::gemm ? "abc" : (function == Function::gemv ? "axy" : "xyc");
-  const char* element = std::array{"double", "float", "half", "__nv_bfloat16"}.at(static_cast<std::size_t>(input));
+  constexpr std::array kElements{"double", "float", "half",          "__nv_bfloat16",
+                                 "int8_t", "int",   "__nv_fp8_e4m3", "__nv_fp8_e5m2"};
+  const auto element_of = [&](Type type) { return kElements.at(static_cast<std::size_t>(type)); };
+  const char* element = element_of(input);
+  std::string more = fuses ? fmt::format("const {}* bias, bool activates, ", element) : "";
+  if (takes_block_scales) more = "const float* a_scales, const float* b_scales, ";
   return fmt::format("void {0}, const {1}* {2}, const {1}* {3}, {6}{5}* {4})",
                      kStarts.at(static_cast<std::size_t>(function)), element, names[0], names[1], names[2],
-                     input == Type::f64 ? "double" : "float",
-                     fuses ? fmt::format("const {}* bias, bool activates, ", element) : "");
+                     element_of(accumulator_of(input)), more);
 }
 
 Placement Storage::placement_of(Operand operand) const {
@@ -29,6 +33,7 @@ Case Storage::applied_to(Case test) const {
   test.a = placement_of(kA);
   test.b = placement_of(kB);
   test.c = test.d = placement_of(kC);
+  test.quantization.a_scales = test.quantization.b_scales = {};
   return test;
 }
 

@@ -13,7 +13,8 @@
 namespace gemmsteps::course {
 
 // The declaration that a file must have, for messages.
-std::string declaration_of(plain::Function function, Type input = Type::f32, bool fuses = false);
+std::string declaration_of(plain::Function function, Type input = Type::f32, bool fuses = false,
+                           bool takes_block_scales = false);
 
 // How a function expects its operands to lie in memory.
 struct Storage {

@@ -66,7 +66,7 @@ Step step_of(UserStep& own, const Path& path, const std::string& ptx) {
   std::vector<Kernel> kernels = kernels_of(plain, {.flat_grid = true}, "own file");
   for (Kernel& kernel : kernels) {
     // The units set the rate above which a time is taken for an error.
-    if (size_of(storage_of(kernel.precision)) == 2 || ptx.find("mma.") != std::string::npos) {
+    if (size_of(storage_of(kernel.precision)) <= 2 || ptx.find("mma.") != std::string::npos) {
       kernel.traits.units = Units::tensor_cores;
     }
     kernel.traits.may_sum_in_f16 = kernel.precision == Precision::f16 && adds_in_f16(ptx);

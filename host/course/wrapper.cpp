@@ -53,7 +53,7 @@ std::string wrapper_for(const std::string& ptx) {
     auto& names = is_pointer(type) ? pointers : (is_scalar(type) ? scalars : sizes);
     arguments.push_back(names.empty() ? "0" : names.back());
     if (!names.empty()) names.pop_back();
-    if (is_pointer(type)) elements.push_back(type.substr(0, type.find_first_of(" *")));
+    if (is_pointer(type)) elements.push_back(type.substr(0, std::min(type.find(" const"), type.find('*'))));
   }
   const bool scales = scalars.size() < 2;
   return fmt::format(

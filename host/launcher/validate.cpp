@@ -72,14 +72,13 @@ void validate_8_bit_result(const Problem& problem) {
 
 void validate_types(const Problem& problem) {
   const Type input = problem.a.type;
-  const auto is_fp8 = [](Type type) { return facts_of(type).full == Precision::fp8; };
-  if (problem.b.type != input && !(is_fp8(input) && is_fp8(problem.b.type))) {
+  if (!can_multiply(input, problem.b.type)) {
     refuse("B holds ", name_of(problem.b.type), "; it must hold A's type, ", name_of(input));
   }
   is_8_bit(input) ? validate_8_bit_result(problem) : validate_result_type("D", problem.d.type, input);
   const Precision precision = precision_of(problem);
   if (precision > Precision::fp8) refuse("precision is not one of f64, f32, f32_fast, tf32, f16, bf16, int8, fp8");
-  if (storage_of(precision) != input && !(precision == Precision::fp8 && is_fp8(input))) {
+  if (!can_multiply(storage_of(precision), input)) {
     refuse("precision ", name_of(precision), " needs A and B to hold ", name_of(storage_of(precision)),
            ", but they hold ", name_of(input));
   }
@@ -153,6 +152,10 @@ bool same_elements(const ConstView& c, const ConstView& d, Index batch) {
 }
 
 }  // namespace
+
+bool can_multiply(Type a, Type b) {
+  return a == b || (facts_of(a).full == Precision::fp8 && facts_of(b).full == Precision::fp8);
+}
 
 bool keeps_integers(const Problem& problem) {
   return problem.a.type == Type::i8 && scaling_of(problem) == Scaling::none && !has_bias_or_activation(problem) &&

@@ -15,6 +15,9 @@ void validate_device_pointer(const char* name, const void* pointer, const Device
 
 inline bool is_empty(const Problem& problem) { return problem.m() == 0 || problem.n() == 0 || problem.batch == 0; }
 
+// A and B have one type, but for the two of fp8.
+bool can_multiply(Type a, Type b);
+
 // Whether it asks for nothing but integer sums, so that D may hold i32.
 bool keeps_integers(const Problem& problem);
 

@@ -2,6 +2,7 @@
 
 #include "host/baselines/baselines.hpp"
 #include "host/measure/gpu.hpp"
+#include "kernels/core/arithmetic.hpp"
 
 namespace gemmsteps {
 namespace {
@@ -10,6 +11,20 @@ bool runs_on_cpu(const Step& step) { return step.kernels.front().traits.units ==
 
 double elements(const Case& test, Index rows, Index cols) {
   return static_cast<double>(rows) * static_cast<double>(cols) * static_cast<double>(test.batch);
+}
+
+Quantization quantization_of(Quantization how, const Shape& shape, Precision precision) {
+  const Details& details = shape.details;
+  how.scaling = details.scaling.value_or(precision == Precision::fp8 ? Scaling::tensor : Scaling::none);
+  how.output = details.float_output ? details.output.value_or(Type::f32) : details.output;
+  how.a_in_e5m2 = details.fp8_types && details.fp8_types->front() == Type::e5m2;
+  how.b_in_e5m2 = details.fp8_types && details.fp8_types->back() == Type::e5m2;
+  // As cuBLASLt wants them: one scale for a whole batch, and columns of B's that start on 16 bytes.
+  if (how.scaling == Scaling::tensor) how.a_scales.batch_stride = how.b_scales.batch_stride = 0;
+  if (how.scaling == Scaling::block && how.b_scales.layout == Layout::col_major) {
+    how.b_scales.ld = round_up(ceil_div(shape.k, kScaleBlock), 4);
+  }
+  return how;
 }
 
 }  // namespace
@@ -25,7 +40,8 @@ double bytes_of(const Case& test) {
   const Problem problem = outline(test);
   const double sharing_bias = test.bias.batched ? 1 : static_cast<double>(std::max<Index>(test.batch, 1));
   return bytes(problem.a) + bytes(problem.b) + (test.beta == 0 ? 0 : bytes(problem.c)) + bytes(problem.d) +
-         (problem.bias ? bytes(*problem.bias) / sharing_bias : 0);
+         (problem.bias ? bytes(*problem.bias) / sharing_bias : 0) + bytes(problem.a_scales.value_or(ConstView{})) +
+         bytes(problem.b_scales.value_or(ConstView{}));
 }
 
 Case case_of(Case settings, const Shape& shape, Precision precision) {
@@ -46,9 +62,10 @@ Case case_of(Case settings, const Shape& shape, Precision precision) {
     placements.at(operand)->ld = details.strides.at(operand).ld;
     placements.at(operand)->batch_stride = details.strides.at(operand).batch;
   }
-  settings.float_output = (settings.float_output || details.float_output) && size_of(storage_of(precision)) == 2;
+  settings.float_output = (settings.float_output || details.float_output) && size_of(storage_of(precision)) <= 2;
+  if (is_8_bit(precision)) settings.quantization = quantization_of(settings.quantization, shape, precision);
   settings.bias.axis = details.bias;
-  settings.bias.as_floats = settings.bias.as_floats && settings.float_output;
+  settings.bias.as_floats = settings.bias.as_floats && settings.float_output && !is_8_bit(precision);
   settings.activation = details.activation;
   return settings;
 }

@@ -62,6 +62,8 @@ double estimate_call(const Step& step, const Plan& plan, const Problem& problem,
     Problem slice = problem;
     slice.a.cols = slice.b.rows = problem.k() / share;
     if (slice.k() == 0) continue;
+    if (slice.a_scales && slice.b_scales && has_block_scales(problem))
+      slice.a_scales->cols = slice.b_scales->rows = ceil_div(slice.k(), kScaleBlock);
     const auto depth = static_cast<double>(slice.k());
     double seconds = run_and_wait(step, slice, plan);
     if (seconds * k / depth > limit) seconds = std::min(seconds, run_and_wait(step, slice, plan));  // now loaded
@@ -93,28 +95,36 @@ bool Comparison::skip_if_too_slow(const Step& step, const Plan& plan, Result& re
   return true;
 }
 
-// The fastest of cuBLAS's plans that keeps to the rounding bound; null on the emulator. Some plans are not exact on
-// long 16-bit sums of integers, and leaving those out would weaken the baseline.
+// The fastest of cuBLAS's plans that keeps to the rounding bound; null on the emulator, and for the 8-bit problems that
+// it cannot do. Some plans are not exact on long 16-bit sums of integers, and leaving those out would weaken the
+// baseline.
 const Comparison::TimedPlan* Comparison::cublas(bool sums_in_f16) {
   const Step* step = sums_in_f16 ? cublas_with_f16_sums() : find_baseline("cublas");
   if (step == nullptr) return nullptr;
   std::optional<TimedPlan>& best = sums_in_f16 ? cublas_in_f16_ : cublas_;
   if (best) return &*best;
-  Result last;
+  if (!why_no_cublas_.empty()) return nullptr;
+  std::vector<Plan> offered;
+  Result last = checks_.attempt(*step, [&](Result&) { offered = candidate_plans(*step, operands().problem()); });
   std::vector<TimedPlan> plans;
-  for (const Plan& plan : candidate_plans(*step, operands().problem())) {
+  for (const Plan& plan : offered) {
     // Only a run tells whether cuBLAS accepts a plan.
     last = checks_.attempt(*step, [&](Result&) { run_and_wait(*step, operands().problem(), plan); });
     if (last.note.empty()) plans.push_back({step, plan});
   }
-  const std::vector<Timing> timings = time(plans, true, std::min(kPickingShare * method_.budget, kLongestPicking));
+  const std::vector<Timing> timings =
+      plans.empty() ? std::vector<Timing>()
+                    : time(plans, true, std::min(kPickingShare * method_.budget, kLongestPicking));
   for (std::size_t i = 0; i < plans.size(); ++i) plans[i].call_seconds = timings[i].seconds;
   std::ranges::sort(plans, {}, &TimedPlan::call_seconds);
   for (const TimedPlan& timed : plans) {
     checks_.verify(*step, timed.plan, last, CheckLevel::bound_only);
     if (last.outcome == Outcome::verified) return &best.emplace(timed);
   }
-  throw Error(Failure::gpu_fault, "cuBLAS, the baseline, gave no right result: " + last.note);
+  if (!is_8_bit(checks_.test().precision))
+    throw Error(Failure::gpu_fault, "cuBLAS, the baseline, gave no right result: " + last.note);
+  why_no_cublas_ = (plans.empty() ? "" : "cuBLASLt is wrong ") + last.note;
+  return nullptr;
 }
 
 // The plans never run at the same time, so they can share it.
@@ -187,6 +197,7 @@ Result Comparison::bench(const Step& step) {
     if (result.flops == 0) throw Error(Failure::unsupported, "there is no product to time");
     if (skip_if_too_slow(step, plan, result)) return;
     const bool is_cublas = &step == find_baseline("cublas");
+    if (is_cublas && cublas() == nullptr) throw Error(Failure::unsupported, why_no_cublas_);
     if (is_cublas) plan = cublas()->plan;
     const double call_seconds =
         checks_.verify(step, plan, result, is_cublas ? CheckLevel::bound_only : CheckLevel::both);
@@ -208,6 +219,7 @@ Result Comparison::bench(const Step& step) {
       result.cublas = timings.front();
       result.cublas_plan = describe(baseline->plan);
     }
+    if (baseline == nullptr) result.note = why_no_cublas_;
     record(step, plan, timings.back(), result);
   });
 }
@@ -227,14 +239,16 @@ std::vector<Candidate> Comparison::tune(const Step& step) {
       if (result.outcome == Outcome::verified) plans.push_back({&step, plan, seconds});
       if (result.outcome == Outcome::failed && cudaDeviceSynchronize() != cudaSuccess) return;
     }
-    if (baseline == nullptr) return;
+    if (kEmulated || plans.empty()) return;
 
     const std::vector<Timing> timings = time(plans, true, method_.budget);
     auto timing = timings.begin();
     for (auto& [plan, is_default, result] : candidates) {
       if (result.outcome != Outcome::verified) continue;
-      result.cublas = timing_of({baseline->call_seconds});
-      result.cublas_plan = describe(baseline->plan);
+      if (baseline != nullptr) {
+        result.cublas = timing_of({baseline->call_seconds});
+        result.cublas_plan = describe(baseline->plan);
+      }
       record(step, plan, *timing++, result);
     }
   });

@@ -55,6 +55,7 @@ class Comparison {
   std::optional<Operands> operands_;
   std::optional<HostCopy> host_copy_;
   std::optional<TimedPlan> cublas_, cublas_in_f16_;
+  std::string why_no_cublas_;
 };
 
 }  // namespace gemmsteps

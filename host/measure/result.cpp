@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/core/formats.hpp"
+
 namespace gemmsteps {
 namespace {
 
@@ -17,8 +19,10 @@ double geometric_mean(std::span<const Result> results, double (Result::*figure)(
 }  // namespace
 
 std::string remark_on_baseline(const Result& result) {
+  if (result.outcome == Outcome::timed && !result.note.empty()) return " (no baseline: " + result.note + ")";
   const Details& details = result.shape.details;
-  const bool is_plain = details.bias == BiasAxis::none && details.activation == Activation::none;
+  const bool is_plain =
+      details.bias == BiasAxis::none && details.activation == Activation::none && !is_8_bit(result.precision);
   return is_plain || result.cublas_plan.empty() ? "" : " (against " + result.cublas_plan + ")";
 }
 

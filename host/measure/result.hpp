@@ -30,7 +30,7 @@ struct Result {
   Shape shape;
   std::string plan;
   Outcome outcome = Outcome::skipped;
-  std::string note;  // why there is no time
+  std::string note;  // why there is no time, or no baseline beside it
   Errors errors;     // on random inputs
   bool sums_in_f16 = false;
   std::string diagnosis, cause;  // of a user's file that failed: one word, and what to do
@@ -53,7 +53,7 @@ inline bool has_run(const Result& result) {
   return result.outcome != Outcome::skipped && result.outcome != Outcome::refused;
 }
 
-// With a bias or an activation the baseline may be one of several things: " (against lt0 fused)". Else empty.
+// With a bias, an activation or 8 bits the baseline may be one of several things: " (against lt0 fused)". Else empty.
 std::string remark_on_baseline(const Result& result);
 
 // One step in one precision over a suite.

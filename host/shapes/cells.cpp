@@ -13,7 +13,6 @@
 
 #include "host/shapes/delimited.hpp"
 #include "host/shapes/shape.hpp"
-#include "kernels/core/formats.hpp"
 
 namespace gemmsteps {
 namespace {
@@ -46,18 +45,29 @@ std::optional<Element> element_named(std::string_view text) {
       {"fp32", f32},  {"float32", f32}, {"float", f32},        {"32f", f32},    {"single", f32}, {"f32fast", f32_fast},
       {"tf32", tf32}, {"xf32", tf32},   {"32ffasttf32", tf32}, {"f16", f16},    {"fp16", f16},   {"float16", f16},
       {"half", f16},  {"16f", f16},     {"bfloat16", bf16},    {"bf16", bf16},  {"16bf", bf16},  {"void", {}}};
+  static const std::map<std::string, Type> kQuantizedNames{
+      {"int8", Type::i8},           {"i8", Type::i8},     {"s8", Type::i8},      {"8i", Type::i8},
+      {"int32", Type::i32},         {"i32", Type::i32},   {"s32", Type::i32},    {"32i", Type::i32},
+      {"fp8", Type::e4m3},          {"e4m3", Type::e4m3}, {"fe4m3", Type::e4m3}, {"8fe4m3", Type::e4m3},
+      {"float8e4m3fn", Type::e4m3}, {"e5m2", Type::e5m2}, {"fe5m2", Type::e5m2}, {"8fe5m2", Type::e5m2},
+      {"float8e5m2", Type::e5m2}};
   const std::size_t colon = text.find(':');
   std::string name = bare_type(text.substr(0, colon));
   std::optional<Layout> layout;
   if (colon != std::string_view::npos) {
     layout = order_named(text.substr(colon + 1));
     if (!layout) return std::nullopt;
-  } else if (!kNames.contains(name) && (name.ends_with('t') || name.ends_with('n'))) {
+  } else if (!kNames.contains(name) && !kQuantizedNames.contains(name) &&
+             (name.ends_with('t') || name.ends_with('n'))) {
     layout = name.ends_with('t') ? Layout::row_major : Layout::col_major;  // BLAS's letters
     name.pop_back();
   }
+  if (const auto found = kQuantizedNames.find(name); found != kQuantizedNames.end()) {
+    return Element{facts_of(found->second).full, layout, found->second};
+  }
   const auto found = kNames.find(name);
-  return found == kNames.end() ? std::nullopt : std::optional(Element{found->second, layout});
+  if (found == kNames.end()) return std::nullopt;
+  return Element{found->second, layout, storage_of(found->second.value_or(f32))};
 }
 
 // The position of `text` among the names, however it is capitalised or joined.
@@ -137,11 +147,22 @@ Activation parse_activation(std::string_view text) {
   throw std::invalid_argument(fmt::format("'{}' is not one of relu, gelu, gelu_tanh, silu, swiglu, none", text));
 }
 
+std::optional<Scaling> scaling_named(std::string_view text) {
+  const std::optional<std::size_t> position = position_among(kScalingNames, text);
+  return position ? std::optional(static_cast<Scaling>(*position)) : std::nullopt;
+}
+
+Scaling parse_scaling(std::string_view text) {
+  if (const std::optional<Scaling> scaling = scaling_named(text)) return *scaling;
+  throw std::invalid_argument(fmt::format("'{}' is not one of tensor, row, block, none", text));
+}
+
 Element parse_element(std::string_view text) {
   if (const std::optional<Element> element = element_named(text)) return *element;
-  throw std::invalid_argument(fmt::format(
-      "'{}' is not one of f64, f32, f32_fast, tf32, f16, bf16; to run these sizes in another type, remove the column",
-      text));
+  throw std::invalid_argument(
+      fmt::format("'{}' is not one of f64, f32, f32_fast, tf32, f16, bf16, int8, fp8, e4m3, e5m2; to run these sizes "
+                  "in another type, remove the column",
+                  text));
 }
 
 bool looks_like_element(std::string_view text) {

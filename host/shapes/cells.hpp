@@ -8,6 +8,7 @@
 
 #include "gemmsteps/problem.hpp"
 #include "host/shapes/bias_axis.hpp"
+#include "kernels/core/formats.hpp"
 
 namespace gemmsteps {
 
@@ -25,6 +26,9 @@ BiasAxis parse_bias(std::string_view text);
 std::optional<Activation> activation_named(std::string_view text);
 Activation parse_activation(std::string_view text);
 
+std::optional<Scaling> scaling_named(std::string_view text);
+Scaling parse_scaling(std::string_view text);
+
 // "row", "col", "column-major" and the like.
 std::optional<Layout> order_named(std::string_view text);
 
@@ -32,10 +36,11 @@ std::optional<Layout> order_named(std::string_view text);
 struct Element {
   std::optional<Precision> precision;  // none for CUTLASS's "void", an operand that is not there
   std::optional<Layout> layout;
+  Type type = Type::f32;  // tells i32 from i8, and e5m2 from e4m3
 };
 Element parse_element(std::string_view text);
 
-// True also of the types that parse_element refuses, such as int8.
+// True also of the types that parse_element refuses, such as uint8.
 bool looks_like_element(std::string_view text);
 
 }  // namespace gemmsteps

@@ -16,6 +16,7 @@ constexpr std::size_t kMostColumns = 16'384;  // a whole row of a spreadsheet
 bool is_order(std::string_view cell) { return order_named(cell).has_value(); }
 bool is_bias(std::string_view cell) { return bias_named(cell).has_value(); }
 bool is_activation(std::string_view cell) { return activation_named(cell).has_value(); }
+bool is_scaling(std::string_view cell) { return scaling_named(cell).has_value(); }
 
 struct Meaning {
   std::string_view column;
@@ -38,6 +39,7 @@ constexpr auto kMeanings = std::to_array<Meaning>({
     {"beta", "beta"},
     {"bias", "bias", is_bias},
     {"activation", "activation", is_activation},
+    {"scales", "scales", is_scaling},
     {"lda", "lda"},
     {"ldb", "ldb"},
     {"ldc", "ldc"},

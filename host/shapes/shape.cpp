@@ -5,8 +5,6 @@
 #include <charconv>
 #include <stdexcept>
 
-#include "kernels/core/formats.hpp"
-
 namespace gemmsteps {
 
 Index parse_size(std::string_view text) {
@@ -61,7 +59,11 @@ std::vector<Detail> details_of(const Shape& shape) {
   std::vector<Detail> found;
   if (details.d == Layout::col_major) found.emplace_back("d", "t");
   if (details.c != details.d) found.emplace_back("c", details.c == Layout::col_major ? "t" : "n");
-  if (details.float_output) found.emplace_back("output", "f32");
+  if (const auto& types = details.fp8_types)
+    found.emplace_back("types", fmt::format("{},{}", name_of(types->front()), name_of(types->back())));
+  if (details.scaling) found.emplace_back("scales", std::string(name_of(*details.scaling)));
+  if (details.output || details.float_output)
+    found.emplace_back("output", std::string(name_of(details.output.value_or(Type::f32))));
   if (details.alpha != 1) found.emplace_back("alpha", details.alpha);
   if (details.beta != 0) found.emplace_back("beta", details.beta);
   if (details.bias != BiasAxis::none) found.emplace_back("bias", std::string(name_of(details.bias)));

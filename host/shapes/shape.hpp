@@ -13,6 +13,7 @@
 
 #include "gemmsteps/problem.hpp"
 #include "host/shapes/bias_axis.hpp"
+#include "kernels/core/formats.hpp"
 
 namespace gemmsteps {
 
@@ -33,6 +34,10 @@ struct Details {
   Activation activation = Activation::none;
   Layout c = Layout::row_major, d = Layout::row_major;
   std::array<Strides, 4> strides;  // of A, B, C and D
+  // For 8-bit precisions only.
+  std::optional<Scaling> scaling;
+  std::optional<Type> output;
+  std::optional<std::array<Type, 2>> fp8_types;  // of A and B
 
   bool operator==(const Details&) const = default;
 };

@@ -73,12 +73,46 @@ std::optional<Precision> type_in(const Cells& cells, std::initializer_list<const
   return agreed;
 }
 
+// The type that the first of these columns names.
+std::optional<Type> stored_in(const Cells& cells, std::initializer_list<const char*> columns) {
+  for (const char* column : columns) {
+    const Element element = cells.read(column, parse_element).value_or(Element{});
+    if (element.precision) return element.type;
+  }
+  return std::nullopt;
+}
+
+void read_8_bit_types(const Cells& cells, Precision precision, Details& details) {
+  const Type usual = storage_of(precision), sums = accumulator_of(usual);
+  for (const char* column : {"dtype", "precision", "type", "a", "b"}) {
+    if (stored_in(cells, {column}) == Type::i32) cells.refuse(column, "i32 is a type for results only");
+  }
+  if (const Type compute = stored_in(cells, {"compute_type"}).value_or(sums); compute != sums) {
+    cells.refuse("compute_type",
+                 fmt::format("these inputs are accumulated in {}, not in {}; remove the column to accept that",
+                             name_of(sums), name_of(compute)));
+  }
+  const Type output = stored_in(cells, {"d", "c"}).value_or(sums);
+  if (output != sums && output != Type::f32 && size_of(output) != 2) {
+    cells.refuse(cells.text("d").empty() ? "c" : "d",
+                 fmt::format("{} inputs cannot give a {} result", name_of(precision), name_of(output)));
+  }
+  details.output = stored_in(cells, {"d", "c"});
+  const Type both = stored_in(cells, {"dtype", "type", "precision", "a", "b"}).value_or(usual);
+  const std::array types{stored_in(cells, {"a"}).value_or(both), stored_in(cells, {"b"}).value_or(both)};
+  if (types != std::array{usual, usual}) details.fp8_types = types;
+}
+
 void read_types(const Cells& cells, Details& details) {
   const std::optional<Precision> output = type_in(cells, {"c", "d"}), compute = type_in(cells, {"compute_type"});
   std::optional<Precision>& input = details.precision = type_in(cells, {"dtype", "precision", "type", "a", "b"});
   if (!input && output != Precision::f32) input = output;
   if (!input && compute == Precision::f64) input = compute;
   if (compute == Precision::tf32 && input.value_or(Precision::f32) == Precision::f32) input = compute;
+  details.scaling = cells.read("scales", parse_scaling);
+  if (input && is_8_bit(*input)) return read_8_bit_types(cells, *input, details);
+  if (input && details.scaling.value_or(Scaling::none) != Scaling::none)
+    cells.refuse("scales", "only int8 and fp8 take scales");
 
   const Type stored = storage_of(input.value_or(Precision::f16));  // with no type, --precision may still name this
   const Precision accumulator = stored == Type::f64 ? Precision::f64 : Precision::f32;

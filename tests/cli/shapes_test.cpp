@@ -50,6 +50,18 @@ TEST(ShapeFile, ReadsAsPeopleSaveIt) {
   }
 }
 
+TEST(ShapeFile, ReadsEightBitTypesAndScales) {
+  const std::vector<Shape> shapes = parse_shape_table(
+                                        "m,n,k,A,B,D,scales\n"
+                                        "1,2,3,s8:row,s8:column,s32,\n"
+                                        "1,2,3,torch.float8_e5m2,torch.float8_e4m3fn,bf16,block\n")
+                                        .shapes;
+  EXPECT_EQ(shapes.at(0).details.precision, Precision::int8);
+  EXPECT_EQ(describe(shapes.at(0)), "1x2x3 nt output=i32");
+  EXPECT_EQ(shapes.at(1).details.precision, Precision::fp8);
+  EXPECT_EQ(describe(shapes.at(1)), "1x2x3 nn types=e5m2,e4m3 scales=block output=bf16");
+}
+
 TEST(ShapeFile, NamesTheLineOfWhatIsAmbiguous) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"m;n;k\n1;2;3\n1.024;2;3", "line 3, column m: '1.024'"},
@@ -63,8 +75,12 @@ TEST(ShapeFile, NamesTheLineOfWhatIsAmbiguous) {
            {"m,n,k,name\n1,2,3,\"open\n4,5,6,b", "line 2: a quote is never closed"},
            {"title\nm,n,k,M\n1,2,3,4", "line 2: two columns are called m"},
            {"m,n,k,layout,trans_b\n1,2,3,nn,1", "line 1: give either"},
-           {"m,n,k,dtype\n1,2,3,int8", "line 2, column dtype: 'int8' is not one of"},
-           {"m,n,k,A\n1,2,3,fe4m3:row", "column A: 'fe4m3:row'"},
+           {"m,n,k,dtype\n1,2,3,uint8", "line 2, column dtype: 'uint8' is not one of"},
+           {"m,n,k,dtype\n1,2,3,int32", "column dtype: i32 is a type for results only"},
+           {"m,n,k,dtype,out_dtype\n1,2,3,fp8,e4m3", "column out_dtype: fp8 inputs cannot give a e4m3"},
+           {"m,n,k,dtype,accum\n1,2,3,int8,f32", "column accum: these inputs are accumulated in i32"},
+           {"m,n,k,dtype,scales\n1,2,3,bf16,row", "column scales: only int8 and fp8"},
+           {"m,n,k,A\n1,2,3,fe3m2:row", "column A: 'fe3m2:row'"},
            {"m,n,k,a_type\n1,2,3,f32_c", "column a_type: 'f32_c'"},
            {"m,n,k,a_type,b_type\n1,2,3,f16_r,bf16_r", "column b_type: bf16 beside f16"},
            {"m,n,k,dtype,out_dtype\n1,2,3,f32,f16", "column out_dtype: f32 inputs cannot give a f16"},

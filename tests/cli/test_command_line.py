@@ -50,6 +50,17 @@ class CommandLine(unittest.TestCase):
             self.assertEqual([(row.get("bias"), row.get("activation")) for row in rows], expected)
             self.assertEqual({row["outcome"] for row in rows}, {"verified"})
 
+    def test_rows_say_what_the_options_for_8_bits_came_to(self):
+        for options, expected in {
+            "int8,bf16": [("none", "i32", None), (None, None, None)],
+            "int8,bf16 --scales row": [("row", "bf16", None), (None, None, None)],
+            "int8 --float-output": [("none", "f32", None)],
+            "int8,fp8 --fp8-types e5m2,e4m3 --output-type f16": [("none", "f16", None), ("tensor", "f16", "e5m2,e4m3")],
+        }.items():
+            rows = self.json_of(f"check --steps auto --shape 9x8x7 --precision {options}")
+            self.assertEqual([(row.get("scales"), row.get("output"), row.get("types")) for row in rows], expected)
+            self.assertEqual(rows[0]["outcome"], "verified")
+
     def test_swiglu_gets_even_shapes_by_default(self):
         for shapes in ("", "--random 10"):
             rows = self.json_of(f"check --steps cpu_eigen,gemv_warp --activation swiglu {shapes}")
@@ -66,6 +77,10 @@ class CommandLine(unittest.TestCase):
             "bench --bogus": "--bogus",
             "check --steps naiv": "choose from naive",
             "check --precision f8": "choose from f64",
+            "check --scales column": "tensor, row, block",
+            "check --scales row": "--scales needs --precision int8 or fp8",
+            "check --precision int8 --fp8-types e5m2": "--fp8-types needs --precision fp8",
+            "check --precision fp8 --output-type e4m3": "choose from i32, f32",
             "check --shape 4x4": "MxNxK",
             "check --shape=-4": "whole number",
             "check --layout nn,xy": "unknown layout 'xy'",

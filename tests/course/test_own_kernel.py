@@ -38,6 +38,21 @@ class OwnKernel(CourseTest):
             (row,) = self.check(TEXTBOOK, f"--shape 35x18x21 {scalars}")
             self.assertEqual(row["outcome"], "verified", row)
 
+    def test_a_file_in_int8(self):
+        rows = self.check(KERNELS / "int8.cu", "--shape 33x17x9 --layout nt,tn")
+        self.assertEqual({(row["precision"], row["output"], row["outcome"]) for row in rows}, {("int8", "i32", "verified")})
+        self.assertEqual([row["plan"] for row in rows], ["own file", "own file on copies"])
+        (row,) = self.check(KERNELS / "int8.cu", "--shape 33x17x9 --scales row --output-type bf16 --bias --batch 2")
+        self.assertEqual(row["outcome"], "verified")
+
+    def test_a_file_in_fp8_with_scales_in_blocks(self):
+        options = "--shape 5x130x140 --scales block"
+        (row,) = self.check(KERNELS / "fp8.cu", options + " --batch 2")
+        self.assertEqual((row["precision"], row["plan"], row["outcome"]), ("fp8", "own file", "verified"))
+        wrong = edited((KERNELS / "fp8.cu").read_text(), ("a_scales != nullptr", "k < 0"))
+        (row,) = self.check(self.write("unscaled.cu", wrong), options, code=1)
+        self.assertEqual(row["diagnosis"], "ignores_scales")
+
     def test_bench(self):
         done = self.gemmsteps("bench", "--kernel", TEXTBOOK, "--shape", 48, "--budget", 5)
         self.assertEqual(done.returncode, 0, done.stderr)
