@@ -8,7 +8,7 @@ find_package(nanobind CONFIG REQUIRED)
 execute_process(COMMAND "${Python_EXECUTABLE}" -c "import sys; print(*sys.path, sep=';', end='')" OUTPUT_VARIABLE packages)
 find_path(DLPACK_INCLUDE_DIR dlpack.h HINTS ${packages} PATH_SUFFIXES tvm_ffi/include/dlpack torch/include/ATen dlpack REQUIRED)
 include_directories(SYSTEM "${DLPACK_INCLUDE_DIR}")
-set(sources addends.cpp array.cpp enqueue.cpp form.cpp graph_memory.cpp module.cpp override.cpp product.cpp)
+set(sources addends.cpp array.cpp enqueue.cpp form.cpp graph_memory.cpp module.cpp override.cpp product.cpp scales.cpp)
 
 if(GEMMSTEPS_GPU)
   nanobind_add_module(gemmsteps_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})

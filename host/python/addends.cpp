@@ -66,8 +66,9 @@ void Addends::validate(const Form& product) const {
 void Addends::add_to(Problem& problem, const Form& product, const Framework& framework) {
   const std::optional<Form> bias_form = bias ? form_of_bias(*bias, product) : std::nullopt;
   const bool is_empty = problem.batch == 0 || problem.m() == 0 || problem.n() == 0;
-  const std::optional<Form> vector =
-      problem.beta == 0 || is_empty ? std::nullopt : form_as_bias(*c, bias_form, product);
+  const std::optional<Form> vector = problem.beta == 0 || is_empty || problem.d.type == Type::i32
+                                         ? std::nullopt
+                                         : form_as_bias(*c, bias_form, product);
 
   if (vector && problem.beta == 1 && !bias) {
     const std::optional<View> view = view_of(*c, *vector);

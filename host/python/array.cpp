@@ -28,6 +28,10 @@ std::optional<Type> type_of(DLDataType dtype) {
   if (is(kDLFloat, 32)) return Type::f32;
   if (is(kDLFloat, 16)) return Type::f16;
   if (is(kDLBfloat, 16)) return Type::bf16;
+  if (is(kDLInt, 8)) return Type::i8;
+  if (is(kDLInt, 32)) return Type::i32;
+  if (is(kDLFloat8_e4m3fn, 8)) return Type::e4m3;
+  if (is(kDLFloat8_e5m2, 8)) return Type::e5m2;
   return std::nullopt;
 }
 
@@ -52,6 +56,9 @@ CUstream_st* Framework::current_stream(int device) const {
 }
 
 nb::object Framework::empty(nb::handle like, Sizes shape) const { return part(kEmpty)(like, tuple_of(shape)); }
+nb::object Framework::empty_as(nb::handle like, Sizes shape, nb::handle dtype) const {
+  return part(kEmptyAs)(like, tuple_of(shape), dtype);
+}
 nb::object Framework::dense(nb::handle array, Sizes shape) const { return part(kDense)(array, tuple_of(shape)); }
 nb::object Framework::widened(nb::handle array, Sizes shape) const { return part(kWidened)(array, tuple_of(shape)); }
 
@@ -97,11 +104,13 @@ Array::Array(const char* name, nb::handle object, const Framework& framework)
            "; move it to a CUDA GPU first");
   }
   const std::optional<Type> type = type_of(tensor_.dtype);
-  if (!type) {
-    nb::raise_type_error("%s has dtype %s; it must be float64, float32, float16 or bfloat16", name,
-                         nb::str(nb::handle(object.attr("dtype"))).c_str());
-  }
+  if (!type) refuse_dtype(kInputDtypes);
   type_ = *type;
+}
+
+void Array::refuse_dtype(const char* wanted) const {
+  nb::raise_type_error("%s has dtype %s; it must be %s", name_, nb::str(nb::handle(object_.attr("dtype"))).c_str(),
+                       wanted);
 }
 
 Index Array::stride_from_end(std::size_t axis) const {

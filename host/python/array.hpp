@@ -36,6 +36,7 @@ class Framework {
   [[nodiscard]] CUstream_st* current_stream(int device) const;
   [[nodiscard]] bool keeps_captured_memory() const { return part(kKeepsCapturedMemory).ptr() == Py_True; }
   [[nodiscard]] nb::object empty(nb::handle like, Sizes shape) const;
+  [[nodiscard]] nb::object empty_as(nb::handle like, Sizes shape, nb::handle dtype) const;
   [[nodiscard]] nb::object dense(nb::handle array, Sizes shape) const;
   [[nodiscard]] nb::object widened(nb::handle array, Sizes shape) const;
 
@@ -52,6 +53,7 @@ class Framework {
     kToDlpack,
     kCurrentStream,
     kEmpty,
+    kEmptyAs,
     kDense,
     kWidened,
     kKeepsCapturedMemory
@@ -62,7 +64,9 @@ class Framework {
   const DLPackExchangeAPI* exchange_ = nullptr;
 };
 
-// An array of floats on a GPU. Anything else raises an exception that names the argument.
+inline constexpr const char* kInputDtypes = "float64, float32, float16, bfloat16, int8, float8_e4m3fn or float8_e5m2";
+
+// An array of one of the library's types on a GPU. Anything else raises an exception that names the argument.
 class Array {
  public:
   Array(const char* name, nb::handle object, const Framework& framework);
@@ -76,6 +80,8 @@ class Array {
 
   // In elements, for axis 1 (the last), 2 and so on. It is 0 where broadcasting would repeat the array.
   [[nodiscard]] Index stride_from_end(std::size_t axis) const;
+
+  [[noreturn]] void refuse_dtype(const char* wanted) const;
 
   // "a has shape (2, 3)", for messages.
   [[nodiscard]] std::string with_shape() const { return name_ + (" has shape " + text_of(shape())); }

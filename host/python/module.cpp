@@ -48,7 +48,7 @@ Activation activation_from(nb::handle object) {
 
 nb::object call_gemm(const nb::tuple& parts, nb::handle a, nb::handle b, nb::handle c, nb::handle bias,
                      nb::handle alpha, nb::handle beta, nb::handle activation, nb::handle out, nb::handle step,
-                     nb::handle precision) {
+                     nb::handle precision, nb::handle a_scales, nb::handle b_scales, nb::handle out_dtype) {
   const Framework framework(parts);
   return multiply(framework, {.a = a,
                               .b = b,
@@ -59,7 +59,10 @@ nb::object call_gemm(const nb::tuple& parts, nb::handle a, nb::handle b, nb::han
                               .beta = number_from("beta", beta, framework),
                               .activation = activation_from(activation),
                               .step = text_from("step", step),
-                              .precision = precision_from(precision)});
+                              .precision = precision_from(precision),
+                              .a_scales = a_scales,
+                              .b_scales = b_scales,
+                              .out_dtype = out_dtype});
 }
 
 nb::list names_of(const std::vector<Precision>& precisions) {
@@ -91,7 +94,7 @@ nb::list list_steps() {
 NB_MODULE(_core, module) {
   constexpr auto any = [] { return nanobind::arg().none(); };
   module.def("gemm", gemmsteps::python::call_gemm, nanobind::arg(), any(), any(), any(), any(), any(), any(), any(),
-             any(), any(), any());
+             any(), any(), any(), any(), any(), any());
   module.def("check_activation", [](nanobind::handle activation, gemmsteps::Index columns) {
     gemmsteps::python::output_columns(gemmsteps::python::activation_from(activation), columns);
   });

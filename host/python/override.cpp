@@ -65,7 +65,8 @@ std::variant<Arguments, const char*> translate(const nb::tuple& parts, const Fra
     if (tensor.is_none()) continue;
     DLTensor& view = views.at(count++);
     const nb::object keeper = framework.describe(tensor, view);
-    if (!type_of(view.dtype) || type_of(view.dtype) != type_of(views[0].dtype)) return kDtype;
+    if (type_of(view.dtype).value_or(Type::i8) > Type::bf16 || type_of(view.dtype) != type_of(views[0].dtype))
+      return kDtype;
     if (count <= 2 && view.ndim != axes) return kShape;
     if (count == 2 && axes == 3 && view.shape[0] != views[0].shape[0]) return kShape;
   }

@@ -4,9 +4,11 @@
 #include <tuple>
 
 #include "host/launcher/memory_pool.hpp"
+#include "host/launcher/validate.hpp"
 #include "host/python/addends.hpp"
 #include "host/python/enqueue.hpp"
 #include "host/python/graph_memory.hpp"
+#include "host/python/scales.hpp"
 #include "kernels/core/views.hpp"
 
 namespace gemmsteps::python {
@@ -25,15 +27,44 @@ void require_same_type(const Array& array, const Array& model, const char* other
                        dtype(array).c_str(), model.name(), dtype(model).c_str(), otherwise);
 }
 
-// For `c`, `bias` and `out`.
-std::optional<Array> result_like(const char* name, nb::handle object, const Array& a, const Framework& framework) {
+void validate_inputs(const Array& a, const Array& b) {
+  require_same_place(b, a);
+  if (a.type() == Type::i32) a.refuse_dtype(kInputDtypes);
+  if (!can_multiply(a.type(), b.type())) require_same_type(b, a);
+}
+
+std::optional<Array> beside(const Array& a, const char* name, nb::handle object, const Framework& framework) {
   if (object.is_none()) return std::nullopt;
   Array array(name, object, framework);
   require_same_place(array, a);
-  if (array.type() != accumulator_of(a.type())) {
-    require_same_type(array, a, size_of(a.type()) == 2 ? ", or the first must be float32" : "");
+  return array;
+}
+
+// For `c`, `bias` and `out`.
+std::optional<Array> result_like(const char* name, nb::handle object, const Array& a, const Framework& framework) {
+  std::optional<Array> array = beside(a, name, object, framework);
+  if (!array || array->type() == accumulator_of(a.type())) return array;
+  if (!is_8_bit(a.type())) {
+    require_same_type(*array, a, size_of(a.type()) == 2 ? ", or the first must be float32" : "");
+  } else if (array->type() != Type::f32 && size_of(array->type()) != 2) {
+    array->refuse_dtype(a.type() == Type::i8 ? "int32, float32, float16 or bfloat16" : "float32, float16 or bfloat16");
   }
   return array;
+}
+
+// In the dtype of `out`, out_dtype, `c` or `a`, whichever comes first. But 8 bits hold no result.
+Array new_result(const Arguments& arguments, const Array& a, Sizes shape, const Framework& framework) {
+  nb::object dtype = nb::borrow(arguments.out_dtype);
+  const nb::handle like =
+      !arguments.out.is_none() ? arguments.out : (arguments.c.is_none() ? arguments.a : arguments.c);
+  if (dtype.is_none() && like.is(arguments.a) && is_8_bit(a.type())) {
+    const bool scales_or_adds =
+        !arguments.a_scales.is_none() || !arguments.b_scales.is_none() || !arguments.bias.is_none();
+    const Problem rest{.a = {.type = a.type()}, .alpha = arguments.alpha, .activation = arguments.activation};
+    dtype = nb::str(!scales_or_adds && keeps_integers(rest) ? "int32" : "float32");
+  }
+  if (dtype.is_none()) return {"out", framework.empty(like, shape), framework};
+  return result_like("out", framework.empty_as(like, shape, dtype), a, framework).value();
 }
 
 void validate_out(const Array& out, const std::optional<Array>& c, Sizes shape, Activation activation) {
@@ -103,8 +134,12 @@ nb::object multiply(const Framework& framework, const Arguments& arguments) {
   release_unused_graph_memory();
   Array a("a", arguments.a, framework);
   Array b("b", arguments.b, framework);
-  require_same_place(b, a);
-  require_same_type(b, a);
+  validate_inputs(a, b);
+  std::optional<Array> a_scales = beside(a, "a_scales", arguments.a_scales, framework);
+  std::optional<Array> b_scales = beside(a, "b_scales", arguments.b_scales, framework);
+  if (!arguments.out_dtype.is_none() && (!is_8_bit(a.type()) || !arguments.out.is_none())) {
+    refuse("out_dtype is for int8 and float8 inputs, in place of out");
+  }
   Addends addends{.c = result_like("c", arguments.c, a, framework),
                   .bias = result_like("bias", arguments.bias, a, framework)};
   const std::optional<Array>& c = addends.c;
@@ -130,13 +165,15 @@ nb::object multiply(const Framework& framework, const Arguments& arguments) {
 
   const OnDevice on_device(a.device());
   const bool in_place = out && view_of(*out, result);
-  const Array d = in_place ? *out : Array("out", framework.empty((out ? *out : c ? *c : a).object(), shape), framework);
+  const Array d = in_place ? *out : new_result(arguments, a, shape, framework);
+  if (c) require_same_type(*c, d);
   CUstream_st* stream = framework.current_stream(a.device());
   const auto launch = [&](const Problem& problem) {
     const std::shared_ptr<void> workspace = enqueue(problem, {.stream = stream, .step = arguments.step}, a, framework);
     if (framework.keeps_captured_memory() || !is_capturing(stream)) return;
-    using Used = std::tuple<Array, Array, Addends, Array, std::shared_ptr<void>>;
-    keep_for_graph(stream, std::make_shared<Used>(a, b, addends, d, workspace));
+    using Used =
+        std::tuple<Array, Array, Addends, Array, std::optional<Array>, std::optional<Array>, std::shared_ptr<void>>;
+    keep_for_graph(stream, std::make_shared<Used>(a, b, addends, d, a_scales, b_scales, workspace));
   };
 
   Problem problem{.alpha = arguments.alpha,
@@ -144,8 +181,10 @@ nb::object multiply(const Framework& framework, const Arguments& arguments) {
                   .batch = product_of(*batch),
                   .precision = arguments.precision,
                   .activation = arguments.activation};
+  if (a_scales) problem.a_scales = view_of_scales(*a_scales, Side::a, *batch, framework);
+  if (b_scales) problem.b_scales = view_of_scales(*b_scales, Side::b, *batch, framework);
   // With `out`, a later launch could be refused after an earlier one had written it.
-  const bool may_loop = !out && arguments.beta == 0 && !addends.bias;
+  const bool may_loop = !out && arguments.beta == 0 && !addends.bias && !a_scales && !b_scales;
   const std::array<Operand, 3> operands{{{a, a_form}, {b, b_form}, {d, result}}};
   if (const auto axis = may_loop ? axis_to_loop_over(operands) : std::nullopt) {
     problem.batch /= (*batch)[*axis];

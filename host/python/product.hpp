@@ -11,6 +11,7 @@ struct Arguments {
   Activation activation;
   std::string_view step;
   std::optional<Precision> precision;
+  nb::handle a_scales = Py_None, b_scales = Py_None, out_dtype = Py_None;  // for 8-bit inputs
 };
 
 // How many columns the activation makes of the product's. Raises ValueError if it cannot take so many.

@@ -7,12 +7,25 @@ from importlib import import_module
 from typing import Any, Literal, TypedDict, TypeVar
 
 from . import _core
+from ._quantize import quantize
 from ._summary import Summary, summary
 from ._switch import disable, enable, enabled
 
-__all__ = ["Activation", "Precision", "Step", "Summary", "disable", "enable", "enabled", "gemm", "steps", "summary"]
+__all__ = [
+    "Activation",
+    "Precision",
+    "Step",
+    "Summary",
+    "disable",
+    "enable",
+    "enabled",
+    "gemm",
+    "quantize",
+    "steps",
+    "summary",
+]
 
-Precision = Literal["f64", "f32", "f32_fast", "tf32", "f16", "bf16"]
+Precision = Literal["f64", "f32", "f32_fast", "tf32", "f16", "bf16", "int8", "fp8"]
 Activation = Literal["none", "relu", "gelu", "gelu_tanh", "silu", "swiglu"]
 _Array = TypeVar("_Array")
 
@@ -45,6 +58,9 @@ def gemm(
     out: _Array | None = None,
     step: str = "auto",
     precision: Precision | None = None,
+    a_scales: _Array | None = None,
+    b_scales: _Array | None = None,
+    out_dtype: Any = None,
 ) -> _Array:
     """Returns activation(alpha * (a @ b) + bias + beta * c), computed on the arrays' GPU and the current stream.
 
@@ -53,6 +69,9 @@ def gemm(
     (m, 1) to every column. "swiglu" takes the left half of the columns as gates and the right half as values, so its
     result is half as wide. With 16-bit inputs, a float32 `out` or `c` gives a float32 result. `step` is a name from
     steps(). `precision` is the full precision of the dtype, unless float32 arrays ask for "f32_fast" or "tf32".
+
+    int8 and float8 inputs may have float32 scales, such as quantize() makes. Their result has the dtype of `out`,
+    `out_dtype` or `c`. Without those it is int32 for a bare product of int8, and else float32.
     """
     if beta is None:
         beta = 0.0 if c is None else 1.0
@@ -62,10 +81,14 @@ def gemm(
     if has_operators and torch.compiler.is_compiling() and isinstance(a, torch.Tensor):
         from ._operator import traced_gemm  # torch.compile follows an import statement, but not import_module
 
-        result = traced_gemm(a, b, c, bias, alpha, beta, activation, out, step, precision)
+        result = traced_gemm(
+            a, b, c, bias, alpha, beta, activation, out, step, precision, a_scales, b_scales, out_dtype
+        )
     else:
         kind: type = type(a)
-        result = _gemm_for(kind)(a, b, c, bias, alpha, beta, activation, out, step, precision)
+        result = _gemm_for(kind)(
+            a, b, c, bias, alpha, beta, activation, out, step, precision, a_scales, b_scales, out_dtype
+        )
     return result
 
 

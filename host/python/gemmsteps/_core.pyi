@@ -19,6 +19,9 @@ def gemm(
     out: _Array | None,
     step: str,
     precision: str | None,
+    a_scales: _Array | None,
+    b_scales: _Array | None,
+    out_dtype: object,
     /,
 ) -> _Array: ...
 def check_activation(activation: str, columns: int, /) -> None: ...

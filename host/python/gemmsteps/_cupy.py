@@ -22,6 +22,7 @@ gemm = partial(
         to_dlpack=lambda array: array.__dlpack__(stream=-1),
         current_stream=lambda _: cupy.cuda.get_current_stream().ptr,
         empty=lambda like, shape: cupy.empty(shape, like.dtype),
+        empty_as=lambda _, shape, dtype: cupy.empty(shape, dtype),
         dense=lambda array, shape: cupy.broadcast_to(array, shape).copy(order="C"),
         widened=widened,
         keeps_captured_memory=False,

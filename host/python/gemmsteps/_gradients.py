@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+NO_GRADIENT_FOR_8_BITS = "a product of 8-bit inputs, or with scales, has no gradient; call it under torch.no_grad()"
 NO_GRADIENT_FOR_OUT = "out= gives no gradient, but a tensor needs one; leave out= out, or use torch.no_grad()"
 
 

@@ -6,10 +6,15 @@ import torch
 from torch import Tensor
 
 from . import _core
-from ._gradients import ACTIVATIONS, NO_GRADIENT_FOR_OUT, input_gradients, save_inputs
-from ._torch import TORCH
+from ._gradients import ACTIVATIONS, NO_GRADIENT_FOR_8_BITS, NO_GRADIENT_FOR_OUT, input_gradients, save_inputs
+from ._torch import TORCH, is_quantized
 
 NAME = "gemmsteps::gemm"
+SCALED_NAME = "gemmsteps::scaled_gemm"  # for 8-bit inputs, and without a gradient
+ARGUMENTS = (
+    "Tensor a, Tensor b, Tensor? c, Tensor? bias, float alpha, float beta, str? activation, ScalarType? dtype,"
+    " str step, str? precision"
+)
 
 
 def result_shape(a: Tensor, b: Tensor, activation: str | None) -> tuple[int, ...]:
@@ -31,7 +36,7 @@ def compute(
     precision: str | None,
 ) -> Tensor:
     out = None if dtype is None else a.new_empty(result_shape(a, b, activation), dtype=dtype)
-    return _core.gemm(TORCH, a, b, c, bias, alpha, beta, activation, out, step, precision)
+    return _core.gemm(TORCH, a, b, c, bias, alpha, beta, activation, out, step, precision, None, None, None)
 
 
 def describe(*inputs: Any) -> Tensor:
@@ -54,15 +59,30 @@ def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     return *input_gradients(ctx, gradient, multiply), *[None] * 6
 
 
-torch.library.define(
-    NAME,
-    "(Tensor a, Tensor b, Tensor? c, Tensor? bias, float alpha, float beta, str? activation, ScalarType? dtype,"
-    " str step, str? precision) -> Tensor",
-    tags=(torch.Tag.pt2_compliant_tag,),
-)
+torch.library.define(NAME, f"({ARGUMENTS}) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,))
 torch.library.impl(NAME, "CompositeExplicitAutograd", compute)
 torch.library.register_fake(NAME, describe)
 torch.library.register_autograd(NAME, backward, setup_context=setup_context)
+
+
+def compute_scaled(*inputs: Any) -> Tensor:
+    a, b, c, bias, alpha, beta, activation, dtype, step, precision, a_scales, b_scales = inputs
+    return _core.gemm(TORCH, a, b, c, bias, alpha, beta, activation, None, step, precision, a_scales, b_scales, dtype)
+
+
+def describe_scaled(*inputs: Any) -> Tensor:
+    a, b, c, bias, alpha, _, activation, dtype, _, _, a_scales, b_scales = inputs
+    if dtype is None and c is None:
+        is_bare = all(x is None for x in (bias, a_scales, b_scales)) and alpha == 1 and activation in (None, "none")
+        dtype = torch.int32 if is_bare and a.dtype == torch.int8 else torch.float32
+    return (a if c is None else c).new_empty(result_shape(a, b, activation), dtype=dtype)
+
+
+torch.library.define(
+    SCALED_NAME, f"({ARGUMENTS}, Tensor? a_scales, Tensor? b_scales) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,)
+)
+torch.library.impl(SCALED_NAME, "CompositeExplicitAutograd", compute_scaled)
+torch.library.register_fake(SCALED_NAME, describe_scaled)
 
 
 def traced_gemm(
@@ -76,8 +96,15 @@ def traced_gemm(
     out: Any,
     step: str,
     precision: str | None,
+    a_scales: Any,
+    b_scales: Any,
+    out_dtype: Any,
 ) -> Any:
-    recording = torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in (a, b, c, bias, out))
+    tensors = (a, b, c, bias, out, a_scales, b_scales)
+    recording = torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors)
+    quantized = is_quantized(a, a_scales, b_scales, out_dtype)
+    if recording and quantized:
+        raise RuntimeError(NO_GRADIENT_FOR_8_BITS)
     if recording and out is not None:
         raise RuntimeError(NO_GRADIENT_FOR_OUT)
     # A wrong activation goes to the operator in any case, which says what is wrong.
@@ -85,8 +112,11 @@ def traced_gemm(
     if recording and activation is not None and is_known:
         product = torch.ops.gemmsteps.gemm(a, b, c, bias, alpha, beta, None, None, step, precision)
         return ACTIVATIONS[activation](product)
-    dtype = None if out is None else out.dtype
-    result = torch.ops.gemmsteps.gemm(a, b, c, bias, alpha, beta, activation, dtype, step, precision)
+    if out is not None and out_dtype is not None:
+        raise ValueError("out_dtype is for int8 and float8 inputs, in place of out")
+    inputs = (a, b, c, bias, alpha, beta, activation, out_dtype if out is None else out.dtype, step, precision)
+    operators = torch.ops.gemmsteps
+    result = operators.scaled_gemm(*inputs, a_scales, b_scales) if quantized else operators.gemm(*inputs)
     if out is None:
         return result
     if out.shape != result.shape:
