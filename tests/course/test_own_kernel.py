@@ -40,7 +40,9 @@ class OwnKernel(CourseTest):
 
     def test_a_file_in_int8(self):
         rows = self.check(KERNELS / "int8.cu", "--shape 33x17x9 --layout nt,tn")
-        self.assertEqual({(row["precision"], row["output"], row["outcome"]) for row in rows}, {("int8", "i32", "verified")})
+        self.assertEqual(
+            {(row["precision"], row["output"], row["outcome"]) for row in rows}, {("int8", "i32", "verified")}
+        )
         self.assertEqual([row["plan"] for row in rows], ["own file", "own file on copies"])
         (row,) = self.check(KERNELS / "int8.cu", "--shape 33x17x9 --scales row --output-type bf16 --bias --batch 2")
         self.assertEqual(row["outcome"], "verified")

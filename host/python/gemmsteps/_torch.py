@@ -65,7 +65,9 @@ def gemm(
             return product
         _core.check_activation(activation, b.shape[-1] if b.ndim > 1 else 1)
         return ACTIVATIONS[activation](product)
-    result = _core.gemm(TORCH, a, b, c, bias, alpha, beta, activation, out, step, precision, a_scales, b_scales, out_dtype)
+    result = _core.gemm(
+        TORCH, a, b, c, bias, alpha, beta, activation, out, step, precision, a_scales, b_scales, out_dtype
+    )
     if out is not None:
         increment_version(out)  # so that autograd notices if it had saved the old values
     return result
