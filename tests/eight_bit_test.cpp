@@ -255,7 +255,7 @@ EIGHT_BIT_TEST(CheckerSeesScales, subject.is_auto()) {
       if (scaling == Scaling::none) p.a.cols = p.b.rows = p.k() - 32;
       if (scaling == Scaling::tensor) p.a_scales = p.b_scales = std::nullopt;
       if (scaling == Scaling::row) p.b_scales->cols = 1;
-      if (scaling == Scaling::block) p.b_scales = transposed(*p.b_scales);
+      if (scaling == Scaling::block) p.a_scales = ConstView{p.a_scales->data, Type::f32, 8, 2, Layout::col_major, 8};
     };
     EXPECT_FALSE(verdict_on(test, spoil).passed()) << describe(test);
   }
