@@ -21,7 +21,7 @@ struct List {
 
   [[nodiscard]] int run() const {
     JsonList json(json_path);
-    Table table({{"step", -17}, {"op", -8}, {"precisions", -39}, {"idea", -1}}, !json.replaces_table());
+    Table table({{"step", -17}, {"op", -8}, {"precisions", -40}, {"idea", -1}}, !json.replaces_table());
     for (const Step* step : steps_and_baselines()) {
       const StepInfo entry = info_of(*step);
       const std::string op(entry.op);

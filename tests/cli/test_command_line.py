@@ -78,7 +78,7 @@ class CommandLine(unittest.TestCase):
             "check --steps naiv": "choose from naive",
             "check --precision f8": "choose from f64",
             "check --scales column": "tensor, row, block",
-            "check --scales row": "--scales needs --precision int8 or fp8",
+            "check --steps naive --scales row": "--scales needs --precision int8 or fp8",
             "check --precision int8 --fp8-types e5m2": "--fp8-types needs --precision fp8",
             "check --precision fp8 --output-type e4m3": "choose from i32, f32",
             "check --shape 4x4": "MxNxK",

@@ -13,7 +13,8 @@ def test_signature():
     parameters = inspect.signature(gemmsteps.gemm).parameters.values()
     bare = inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
     assert str(bare) == (
-        "(a, b, c=None, *, alpha=1.0, beta=None, bias=None, activation=None, out=None, step='auto', precision=None)"
+        "(a, b, c=None, *, alpha=1.0, beta=None, bias=None, activation=None, out=None, step='auto', precision=None,"
+        " a_scales=None, b_scales=None, out_dtype=None)"
     )
 
 
