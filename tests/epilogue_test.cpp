@@ -49,7 +49,7 @@ void expect_plans_right(const Subject& subject, const Cases& cases, const Plans&
   std::size_t turn = 0;
   const auto sample = [&](const Step& step, const Problem& problem) {
     const std::vector<Plan> all = plans(step, problem);
-    const std::size_t apart = kEmulated ? std::min(stride, all.size()) : 1;
+    const std::size_t apart = kEmulated ? std::max<std::size_t>(std::min(stride, all.size()), 1) : 1;
     std::vector<Plan> chosen;
     for (std::size_t i = turn++ % apart; i < all.size(); i += apart) chosen.push_back(all[i]);
     return chosen;
@@ -132,7 +132,7 @@ std::vector<Plan> plans_that_gate(const Step& step, const Problem& problem) {
 STEP_TEST(EpilogueGatesInRegisters, is_persistent(subject) && subject.precision != Precision::tf32) {
   const Index rows = 128 * Index{current_device().multiprocessors} + 9;
   Cases cases{with_epilogue(laid_out({.m = 137, .n = 136, .k = 72, .alpha = 0.5}, "nt"), kPerColumn, swiglu),
-              with_epilogue({.m = 21, .n = 8, .k = 8, .batch = 9, .bias = {.batched = true}}, kPerRow, swiglu),
+              with_epilogue({.m = 21, .n = 8, .k = 8, .batch = 9, .bias = {.batched = true}}, kPerColumn, swiglu),
               with_epilogue({.m = 24, .n = 200, .k = 24, .inputs = Inputs::normal}, kNoBias, swiglu),
               with_epilogue(laid_out({.m = rows, .n = 72, .k = kEmulated ? 24 : 584}, "nt"), kPerColumn, swiglu)};
   for (Case& test : cases) test.bare_inputs = true;
