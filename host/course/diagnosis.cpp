@@ -183,6 +183,11 @@ Finding advice_on(const Verdict& verdict, const Trace& trace, bool exact) {
             "cudaMemsetAsync."};
   }
   if (!trace.touched_all_of(kC)) return advice_on_unwritten(trace);
+  if (!exact && precision_of(problem) == Precision::fp8) {
+    return {"imprecise",
+            "Small integers come out right, but fractions do not. FP8 tensor cores keep only 14 bits of a sum. Start "
+            "afresh for each 128 of k, and add that sum to a float yourself."};
+  }
   if (!exact) {
     return {"imprecise",
             "Small integers come out right, but fractions do not. Keep inputs and sums in their own types: not in "

@@ -49,6 +49,13 @@ class Estimate(unittest.TestCase):
         records = self.records("--steps", ",".join(limits))
         self.assertEqual({record["step"]: record["limit"] for record in records}, limits)
 
+    def test_bytes_take_less_time_than_halves(self):
+        for halves, step, *options in [("mma_sync", "mma_int8"), ("wgmma_specialized", "wgmma_fp8", "--scales", "none", "--float-output")]:
+            problem = ["--shape", "2048x2048x4096"]
+            (slow,) = self.records("--steps", halves, *problem)
+            (fast,) = self.records("--steps", step, *problem, "--layout", "nt", *options)
+            self.assertTrue(0.45 < fast["estimated_us"] / slow["estimated_us"] < 0.9, (slow, fast))
+
     def test_bank_conflicts_cost_time(self):
         (padded,), (plain,) = (self.records("--kernel", HERE / "tiled.cu", f"-DPADDING={n}") for n in (1, 0))
         self.assertGreater(plain["estimated_us"], 3 * padded["estimated_us"])
