@@ -197,7 +197,7 @@ template <class Scheme, class Tiling>
 constexpr Traits split_traits(Family family, int shared_bytes, int cluster) {
   Tiles tiles = Tiling::template tiles<float>(cluster);
   tiles.thread.k = 16;
-  Needs needs = wgmma_needs<float>(shared_bytes);
+  Needs needs = wgmma_needs<bfloat16>(shared_bytes);  // wgmma sees only the 16-bit pieces, in any layout
   needs.takes_any_b = true;
   needs.shortest_k = Scheme::shortest_k(tiles.block.k);
   return {.tiles = tiles,
