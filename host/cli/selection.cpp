@@ -77,14 +77,18 @@ std::vector<Shape> default_shapes(const Defaults& defaults, OwnSteps files) {
   return shapes;
 }
 
-// Its shape says what the options for 8 bits came to, and nothing of them in other precisions.
+// Of the options for 8 bits, its shape keeps those that make a difference.
 Job job_of(const Case& settings, const Shape& shape, Precision precision) {
   Job job{shape, case_of(settings, shape, precision)};
   Details& details = job.shape.details;
   const bool has_8_bits = is_8_bit(precision);
   details.float_output = details.float_output && job.test.float_output && !has_8_bits;
-  details.scaling = has_8_bits ? std::optional(job.test.quantization.scaling) : std::nullopt;
-  details.output = has_8_bits ? std::optional(outline(job.test).d.type) : std::nullopt;
+  if (!has_8_bits || details.scaling == usual_scaling(precision)) details.scaling.reset();
+  Case usual = job.test;
+  usual.float_output = false;
+  usual.quantization.output.reset();
+  const Type output = outline(job.test).d.type;
+  details.output = has_8_bits && output != outline(usual).d.type ? std::optional(output) : std::nullopt;
   if (precision != Precision::fp8) details.fp8_types.reset();
   return job;
 }
@@ -119,8 +123,8 @@ void add_variations(const Selection& selection, OwnSteps files, const Case& sett
     const auto runs_it = [&](const Job& job) { return std::ranges::count(job.steps, &own->step) > 0; };
     const auto found = std::ranges::find_if(jobs, runs_it);
     if (found == jobs.end()) continue;
-    Job first = *found;
-    first.shape.details.output = first.test.quantization.output;  // a variation may not fit in i32
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a reference would dangle once `jobs` grows.
+    const Job first = *found;
     for (const Shape& shape : variations_of(first.shape, own->file, !selection.alpha_given && !selection.beta_given)) {
       jobs.emplace_back(job_of(settings, shape, first.test.precision)).steps = {&own->step};
     }

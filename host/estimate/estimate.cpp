@@ -144,6 +144,8 @@ class UntouchedOperands {
     problem.d.data = allocate(problem.d, test.d);
     problem.c.data = test.beta == 0 || reads_d(test) ? problem.d.data : allocate(problem.c, test.c);
     if (problem.bias) problem.bias->data = allocate(*problem.bias, {.offset = test.bias.offset});
+    if (problem.a_scales) problem.a_scales->data = allocate(*problem.a_scales, test.quantization.a_scales);
+    if (problem.b_scales) problem.b_scales->data = allocate(*problem.b_scales, test.quantization.b_scales);
   }
 
   Problem problem;

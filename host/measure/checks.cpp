@@ -15,7 +15,7 @@ double elements(const Case& test, Index rows, Index cols) {
 
 Quantization quantization_of(Quantization how, const Shape& shape, Precision precision) {
   const Details& details = shape.details;
-  how.scaling = details.scaling.value_or(precision == Precision::fp8 ? Scaling::tensor : Scaling::none);
+  how.scaling = details.scaling.value_or(usual_scaling(precision));
   how.output = details.float_output ? details.output.value_or(Type::f32) : details.output;
   how.a_in_e5m2 = details.fp8_types && details.fp8_types->front() == Type::e5m2;
   how.b_in_e5m2 = details.fp8_types && details.fp8_types->back() == Type::e5m2;

@@ -10,6 +10,10 @@
 
 namespace gemmsteps {
 
+constexpr Scaling usual_scaling(Precision precision) {
+  return precision == Precision::fp8 ? Scaling::tensor : Scaling::none;
+}
+
 // `settings` with the sizes, layouts and details of `shape`.
 Case case_of(Case settings, const Shape& shape, Precision precision);
 

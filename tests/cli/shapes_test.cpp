@@ -80,7 +80,7 @@ TEST(ShapeFile, NamesTheLineOfWhatIsAmbiguous) {
            {"m,n,k,dtype,out_dtype\n1,2,3,fp8,e4m3", "column out_dtype: fp8 inputs cannot give a e4m3"},
            {"m,n,k,dtype,accum\n1,2,3,int8,f32", "column accum: these inputs are accumulated in i32"},
            {"m,n,k,dtype,scales\n1,2,3,bf16,row", "column scales: only int8 and fp8"},
-           {"m,n,k,A\n1,2,3,fe3m2:row", "column A: 'fe3m2:row'"},
+           {"m,n,k,A\n1,2,3,u8:row", "column A: 'u8:row'"},
            {"m,n,k,a_type\n1,2,3,f32_c", "column a_type: 'f32_c'"},
            {"m,n,k,a_type,b_type\n1,2,3,f16_r,bf16_r", "column b_type: bf16 beside f16"},
            {"m,n,k,dtype,out_dtype\n1,2,3,f32,f16", "column out_dtype: f32 inputs cannot give a f16"},

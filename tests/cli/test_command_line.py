@@ -50,12 +50,12 @@ class CommandLine(unittest.TestCase):
             self.assertEqual([(row.get("bias"), row.get("activation")) for row in rows], expected)
             self.assertEqual({row["outcome"] for row in rows}, {"verified"})
 
-    def test_rows_say_what_the_options_for_8_bits_came_to(self):
+    def test_rows_name_the_options_for_8_bits_that_make_a_difference(self):
         for options, expected in {
-            "int8,bf16": [("none", "i32", None), (None, None, None)],
-            "int8,bf16 --scales row": [("row", "bf16", None), (None, None, None)],
-            "int8 --float-output": [("none", "f32", None)],
-            "int8,fp8 --fp8-types e5m2,e4m3 --output-type f16": [("none", "f16", None), ("tensor", "f16", "e5m2,e4m3")],
+            "int8,fp8": [(None, None, None)] * 2,
+            "int8,bf16 --scales row": [("row", None, None), (None, None, None)],
+            "int8 --float-output": [(None, "f32", None)],
+            "int8,fp8 --fp8-types e5m2,e4m3 --output-type f16": [(None, "f16", None), (None, "f16", "e5m2,e4m3")],
         }.items():
             rows = self.json_of(f"check --steps auto --shape 9x8x7 --precision {options}")
             self.assertEqual([(row.get("scales"), row.get("output"), row.get("types")) for row in rows], expected)

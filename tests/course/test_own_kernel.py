@@ -40,9 +40,7 @@ class OwnKernel(CourseTest):
 
     def test_a_file_in_int8(self):
         rows = self.check(KERNELS / "int8.cu", "--shape 33x17x9 --layout nt,tn")
-        self.assertEqual(
-            {(row["precision"], row["output"], row["outcome"]) for row in rows}, {("int8", "i32", "verified")}
-        )
+        self.assertEqual({(row["precision"], row["outcome"]) for row in rows}, {("int8", "verified")})
         self.assertEqual([row["plan"] for row in rows], ["own file", "own file on copies"])
         (row,) = self.check(KERNELS / "int8.cu", "--shape 33x17x9 --scales row --output-type bf16 --bias --batch 2")
         self.assertEqual(row["outcome"], "verified")
@@ -54,6 +52,18 @@ class OwnKernel(CourseTest):
         wrong = edited((KERNELS / "fp8.cu").read_text(), ("a_scales != nullptr", "k < 0"))
         (row,) = self.check(self.write("unscaled.cu", wrong), options, code=1)
         self.assertEqual(row["diagnosis"], "ignores_scales")
+
+    @unittest.skipUnless(EMULATED, "the step needs Hopper")
+    def test_fp8_sums_that_are_never_promoted_fail(self):
+        text = edited(
+            (EXERCISES.parent / "gemm/25_wgmma_fp8.cu").read_text(),
+            ("float sums[kScaleBlock / 2];", "auto& sums = reinterpret_cast<float(&)[64]>(totals[64 * j]);"),
+            ("/*accumulate=*/kk > 0", "true"),
+            ("+= of_rows[i / 2 % 2] * of_blocks[j] * sums[i]", "+= 0"),
+        )
+        short, long = self.check(self.write("raw.cu", text), "--shape 8x8x128,8x8x4096 --inputs positive", code=1)
+        self.assertEqual((short["outcome"], long["outcome"]), ("verified", "failed"))
+        self.assertIn("on random inputs", long["note"])
 
     def test_bench(self):
         done = self.gemmsteps("bench", "--kernel", TEXTBOOK, "--shape", 48, "--budget", 5)
