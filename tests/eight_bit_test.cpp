@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "host/baselines/baselines.hpp"
 #include "host/launcher/plan.hpp"
 #include "host/verify/passes.hpp"
 #include "tests/harness/expect.hpp"
@@ -173,14 +174,10 @@ EIGHT_BIT_TEST(ZeroScale, is_shipped(subject)) {
 
 // An accumulator of 14 bits that was never added to a wider one would stop growing long before the end.
 EIGHT_BIT_TEST(Fp8ErrorDoesNotGrowWithK, is_shipped(subject) && is_fp8(subject)) {
-  const auto error_at = [&](Index k) {
-    Trial trial(
-        suited_to(subject, laid_out({.m = 8, .n = 8, .k = k, .float_output = true, .inputs = Inputs::positive}, "nt")));
-    const Verdict verdict = trial.check(subject.step);
-    EXPECT_TRUE(verdict.passed()) << describe(verdict);
-    return verdict.max_error;
-  };
-  EXPECT_LE(error_at(kEmulated ? 4096 : 65536), 2 * error_at(kScaleBlock) + 1e-5);
+  constexpr double kOfOneBlock = kScaleBlock * 0x1p-14;  // each term loses half of the last bit, on average
+  const Case test{.m = 8, .n = 8, .k = kEmulated ? 4096 : 65536, .float_output = true, .inputs = Inputs::positive};
+  const Verdict verdict = Trial(suited_to(subject, laid_out(test, "nt"))).check(subject.step);
+  EXPECT_TRUE(verdict.passed() && verdict.max_error < kOfOneBlock) << describe(verdict);
 }
 
 EIGHT_BIT_TEST(EightBitRefusals, is_shipped(subject)) {
@@ -232,10 +229,10 @@ TEST(EightBits, OlderCardsAreToldWhatFp8Needs) {
 EIGHT_BIT_TEST(EightBitBaseline, !subject.is_step()) {
   Case test = laid_out({.m = 64, .n = 256, .k = 512, .inputs = Inputs::normal}, "nt");
   test.quantization.a_scales = test.quantization.b_scales = {Layout::col_major};
+  const bool has_blocks = current_device().arch == 90 && !cublas_version().starts_with("12.8.");
   const Case fused = with_epilogue(test, BiasAxis::per_column, Activation::relu);
   for (const Case& each : in_all_scalings(subject, {test, laid_out(fused, "nn")})) {
-    const bool may_lack = each.quantization.scaling == Scaling::block && current_device().arch != 90;
-    if (!may_lack) expect_every_plan_right(subject, {each});
+    if (has_blocks || each.quantization.scaling != Scaling::block) expect_every_plan_right(subject, {each});
   }
 }
 
