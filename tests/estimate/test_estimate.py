@@ -50,7 +50,10 @@ class Estimate(unittest.TestCase):
         self.assertEqual({record["step"]: record["limit"] for record in records}, limits)
 
     def test_bytes_take_less_time_than_halves(self):
-        for halves, step, *options in [("mma_sync", "mma_int8"), ("wgmma_specialized", "wgmma_fp8", "--scales", "none", "--float-output")]:
+        for halves, step, *options in [
+            ("mma_sync", "mma_int8"),
+            ("wgmma_specialized", "wgmma_fp8", "--scales", "none", "--float-output"),
+        ]:
             problem = ["--shape", "2048x2048x4096"]
             (slow,) = self.records("--steps", halves, *problem)
             (fast,) = self.records("--steps", step, *problem, "--layout", "nt", *options)

@@ -1,7 +1,6 @@
 """The figures of the lessons on int8 and fp8."""
 
 from constants import constants
-
 from figures import figure
 from figures.svg import BLUE, EMPTY, GREEN, MUTED, ORANGE, PURPLE, YELLOW, Box, Drawing, pale
 
