@@ -118,7 +118,7 @@ void expect_replays_right(const Subject& subject) {
 }
 
 STEP_TEST(GraphReplay, !subject.on_cpu()) { expect_replays_right(subject); }
-EIGHT_BIT_TEST(GraphReplayOfBytes, !subject.on_cpu()) { expect_replays_right(subject); }
+EIGHT_BIT_TEST(GraphReplayOfBytes, subject.is_step()) { expect_replays_right(subject); }
 
 // Sizes that are not aligned make these steps take workspace.
 STEP_TEST(AnotherThreadCaptures, subject.is_auto() || subject.splits_floats()) {
