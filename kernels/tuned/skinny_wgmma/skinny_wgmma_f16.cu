@@ -1,0 +1,7 @@
+#include "kernels/tuned/skinny_wgmma/tiles.cuh"
+
+namespace gemmsteps {
+
+template std::vector<Kernel> skinny_in_16_bits<half>();
+
+}  // namespace gemmsteps
