@@ -33,6 +33,10 @@ struct Unscaled {
   }
 };
 
+struct NothingLeft {
+  __device__ void operator()() const {}
+};
+
 // Operands of 8 bits, and a D of the 16-bit type `Result` or of floats. e4m3 stands for either FP8 type.
 template <class Input, class Result>
 struct Scaled {
@@ -70,15 +74,17 @@ struct Scaled {
     of_blocks.b.template prefetch<Cols, Threads>(tile.matrix, tile.col, tile.block, count);
   }
 
-  // For a whole warp: use(the accumulators of a strip).
-  template <int Sums, class Use>
-  __device__ __forceinline__ void finish_strip(StripOrigin origin, const Accumulator<In> (&sums)[Sums],
-                                               const Use& use) const {
+  // For a whole warp: use(the accumulators of a strip), whose sums are complete once make_sums() returns.
+  // Its scales are on their way meanwhile.
+  template <int Sums, class Use, class MakeSums = NothingLeft>
+  __device__ __forceinline__ void finish_strip(StripOrigin origin, const Accumulator<In> (&sums)[Sums], const Use& use,
+                                               const MakeSums& make_sums = {}) const {
     origin.block = 0;
     StripScales<2 * Sums, /*ByColumn=*/true> scales(of_sums, origin);
-    float accumulators[Sums];
     const auto block = scales.next();
-    constexpr int kAtOnce = Sums < 16 ? Sums : 16;
+    make_sums();
+    constexpr int kAtOnce = Sums < 16 ? Sums : 16;  // more, behind one branch, would need registers twice over
+    float accumulators[Sums];
 #pragma unroll
     for (int first = 0; first < Sums; first += kAtOnce) {
       scales.template for_each<kAtOnce>(block, first,
@@ -108,7 +114,7 @@ struct Scaled {
  private:
   static constexpr int kPrefetchedBlocks = 128;
 
-  // Never fused with what follows, so that every route gives the same bits.
+  // Never fused with what follows, so that every store route gives the same bits.
   static __device__ __forceinline__ float scaled(Accumulator<In> sum, float scale) {
     return __fmul_rn(static_cast<float>(sum), scale);
   }

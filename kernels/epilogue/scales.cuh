@@ -97,6 +97,14 @@ class StripScales {
     return block;
   }
 
+  // Asks L2 for the block so many after the next.
+  __device__ __forceinline__ void prefetch(int ahead) const {
+#pragma unroll
+    for (const float* row : rows_) ptx::prefetch_to_l2(row + ahead * scales_.a.block_stride);
+#pragma unroll
+    for (const float* col : cols_) ptx::prefetch_to_l2(col + ahead * scales_.b.block_stride);
+  }
+
   // For the whole warp: use(i, the scale of accumulator i) for `Count` accumulators from `first` on.
   template <int Count, class Use>
   __device__ __forceinline__ void for_each(const Block& block, int first, const Use& use) const {

@@ -5,6 +5,7 @@
 #include "kernels/hopper/cluster_k.cuh"
 #include "kernels/tuned/families.hpp"
 #include "kernels/tuned/family.cuh"
+#include "kernels/tuned/skinny_wgmma/short_stages.cuh"
 
 namespace gemmsteps {
 
@@ -46,16 +47,27 @@ __global__ void __launch_bounds__(kSkinnyThreads<Tiling>, Tiling::kWarpgroups ==
     if (warp == 0 && ptx::elect_one()) Stage::prefetch(maps, work, schedule.multicast());
     ptx::wait_for_earlier_kernels();
     cluster.fetch_bias(work, ring.beside);
-    numbers.template prefetch<Tiling::kM, Tiling::kN, Tiling::kWarps * kWarpSize>(strip_origin(work.origin),
-                                                                                  work.stages);
     Accumulator<T> sums[Tiling::kN / 2] = {};
-    if (work.stages > 0) {
+    const auto store = [&](const auto& values, const auto& numbers_left) {
+      reinterpret_cast<AccumulatorTile<Tiling, Accumulator<T>>&>(ring.stages)
+          .add_and_store(cluster, work, ring.beside, values, threadIdx.x % kWarpSize / 4, numbers_left);
+    };
+    if constexpr (Numbers::kPromotes) {  // floats may be scaled before the cluster adds them, by scales loaded early
+      static_assert(Tiling::kWarpgroups == 1);
       const StripOrigin origin = strip_origin(work.origin, warp * kStripRows + threadIdx.x % kWarpSize / 4);
-      sum_stages</*ScalesByColumn=*/true>(numbers, origin, ring, cursor, work.stages, sums, warp / 4, schedule.cluster,
-                                          [](int) {});
+      const auto multiply = [&] {
+        numbers.with_types([&]<class A, class B>() {
+          promote_short_stages<A, B>(ring, cursor, work.stages, sums, schedule.cluster, numbers.of_blocks, origin);
+        });
+      };
+      numbers.finish_strip(
+          origin, sums, [&](const auto& scaled) { store(scaled, Unscaled<typename Numbers::Out>{}); }, multiply);
+    } else {
+      numbers.template prefetch<Tiling::kM, Tiling::kN, Tiling::kWarps * kWarpSize>(strip_origin(work.origin),
+                                                                                    /*blocks=*/0);
+      if (work.stages > 0) ring.multiply(cursor, work.stages, sums, warp / 4, schedule.cluster, [](int) {});
+      store(sums, numbers);
     }
-    reinterpret_cast<AccumulatorTile<Tiling, Accumulator<T>>&>(ring.stages)
-        .add_and_store(cluster, work, ring.beside, sums, threadIdx.x % kWarpSize / 4, numbers);
   }
 }
 

@@ -13,19 +13,17 @@ struct Variant {
   static std::vector<Kernel> kernels() { return kernels_for_bytes<Config>(); }
 };
 
-using Tile16 = BoundByL2<WarpgroupTiling<64, 16, /*Stages=*/16>>;
-using Tile32 = BoundByL2<WarpgroupTiling<64, 32, /*Stages=*/16>>;
+// Unless they share loads, small tiles are faster with a ring that leaves room for a second block on the SM.
+using Tile16 = BoundByL2<WarpgroupTiling<64, 16, /*Stages=*/10>>;
+using Tile32 = BoundByL2<WarpgroupTiling<64, 32, /*Stages=*/9>>;
 using Tile64 = BoundByL2<WarpgroupTiling<64, 64, /*Stages=*/14>>;
-using Tile128 = BoundByL2<WarpgroupTiling<128, 128, /*Stages=*/7>>;
 
 }  // namespace
 
 std::vector<Kernel> skinny_wgmma_8_bit_kernels() {
-  return join(Variant<Tile16, /*Depth=*/10>::kernels(), Variant<Tile32, /*Depth=*/9>::kernels(),
-              Variant<Tile64, /*Depth=*/7>::kernels(), Variant<Tile16>::kernels(), Variant<Tile32>::kernels(),
-              Variant<Tile64>::kernels(), Variant<Tile64, Tile64::kStages, /*Down=*/2, /*Across=*/1>::kernels(),
-              Variant<Tile64, Tile64::kStages, /*Down=*/2, /*Across=*/2>::kernels(), Variant<Tile128>::kernels(),
-              Variant<Tile128, Tile128::kStages, /*Down=*/1, /*Across=*/2>::kernels());
+  return join(Variant<Tile16>::kernels(), Variant<Tile32>::kernels(), Variant<Tile64, /*Depth=*/7>::kernels(),
+              Variant<Tile64, Tile64::kStages, /*Down=*/2, /*Across=*/1>::kernels(),
+              Variant<Tile64, Tile64::kStages, /*Down=*/2, /*Across=*/2>::kernels());
 }
 
 }  // namespace gemmsteps

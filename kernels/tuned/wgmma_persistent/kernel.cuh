@@ -89,12 +89,12 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
           return strip_origin(tile_of(work), warp * kStripRows + threadIdx.x % kWarpSize / 4, gap());
         };
         Accumulator<typename Numbers::In> sums[Tiling::kN / 2];
-        sum_stages</*ScalesByColumn=*/false>(numbers, origin(), shared.ring, cursor, work.stages, sums, warp / 4,
-                                             schedule.cluster, [&](int stage) {
-                                               if (kOverlapsStores<Numbers, Tiling>) meanwhile(corner);
-                                               // A warpgroup that promotes cannot keep the tensor cores busy alone.
-                                               if (!Numbers::kPromotes) stagger<Tiling>(warp, work.stages, stage);
-                                             });
+        sum_stages(numbers, origin(), shared.ring, cursor, work.stages, sums, warp / 4, schedule.cluster,
+                   [&](int stage) {
+                     if (kOverlapsStores<Numbers, Tiling>) meanwhile(corner);
+                     // A warpgroup that promotes cannot keep the tensor cores busy alone.
+                     if (!Numbers::kPromotes) stagger<Tiling>(warp, work.stages, stage);
+                   });
         numbers.finish_strip(origin(), sums, [&](const auto& accumulators) { finish(work, corner, accumulators); });
       });
     };
