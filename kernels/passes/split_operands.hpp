@@ -46,7 +46,8 @@ struct RedoMarks {
   // For the whole grid.
   __device__ __forceinline__ void mark_all(Index batch) const {
     auto* tiles = reinterpret_cast<std::uint64_t*>(strips);
-    for (Index i = blockIdx.x * blockDim.x + threadIdx.x; i < batch * down * across; i += gridDim.x * blockDim.x) tiles[i] = ~0ULL;
+    for (Index i = blockIdx.x * blockDim.x + threadIdx.x; i < batch * down * across; i += gridDim.x * blockDim.x)
+      tiles[i] = ~0ULL;
     if (blockIdx.x == 0 && threadIdx.x == 0) *any = 1;
   }
 

@@ -10,13 +10,13 @@ namespace gemmsteps::ptx {
 using Barrier = std::uint64_t;
 
 __device__ __forceinline__ void init_barrier(Barrier& barrier, int arrivals) {
-  GEMMSTEPS_ASM_SM90A("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(&barrier)), "r"(arrivals)
-                      : "memory");
+  GEMMSTEPS_ASM_SM90A("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(&barrier)),
+                      "r"(arrivals) : "memory");
 }
 
 // Between initialising barriers and the block or cluster barrier that precedes their first use.
 __device__ __forceinline__ void publish_barriers() {
-  GEMMSTEPS_ASM_SM90A("fence.mbarrier_init.release.cluster;" ::: "memory");
+  GEMMSTEPS_ASM_SM90A("fence.mbarrier_init.release.cluster;" :: : "memory");
 }
 
 __device__ __forceinline__ void arrive(Barrier& barrier) {
@@ -26,16 +26,14 @@ __device__ __forceinline__ void arrive(Barrier& barrier) {
 // Arrives, and keeps the phase open until `bytes` more have been copied.
 __device__ __forceinline__ void arrive_expecting(Barrier& barrier, int bytes) {
   GEMMSTEPS_ASM_SM90A("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(&barrier)),
-                      "r"(bytes)
-                      : "memory");
+                      "r"(bytes) : "memory");
 }
 
 // Without a branch, whose cost would show in a short main loop.
 __device__ __forceinline__ void arrive_if(bool wanted, Barrier& barrier) {
   GEMMSTEPS_ASM_SM90A("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
                           shared_address(&barrier)),
-                      "r"(int{wanted})
-                      : "memory");
+                      "r"(int{wanted}) : "memory");
 }
 
 // The same on that barrier in block `rank` of the cluster.
@@ -43,8 +41,7 @@ __device__ __forceinline__ void arrive_in_block_if(bool wanted, Barrier& barrier
   GEMMSTEPS_ASM_SM90A(
       "{ .reg .pred p; .reg .b32 remote; setp.ne.b32 p, %2, 0; mapa.shared::cluster.u32 remote, %0, %1; "
       "@p mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(shared_address(&barrier)),
-      "r"(rank), "r"(int{wanted})
-      : "memory");
+      "r"(rank), "r"(int{wanted}) : "memory");
 }
 
 __device__ __forceinline__ void arrive_in_block(Barrier& barrier, int rank) { arrive_in_block_if(true, barrier, rank); }
@@ -54,8 +51,7 @@ __device__ __forceinline__ void wait(Barrier& barrier, int parity) {
   GEMMSTEPS_ASM_SM90A(
       "{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra AGAIN; }" ::"r"(
           shared_address(&barrier)),
-      "r"(parity)
-      : "memory");
+      "r"(parity) : "memory");
 }
 
 // __syncthreads for `threads` of the block, in whole warps. Id 0 belongs to __syncthreads itself.

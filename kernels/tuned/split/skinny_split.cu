@@ -151,11 +151,10 @@ __global__ void __launch_bounds__(kThreads<Tiling>, kBlocksBySharedMemory<Shared
     float total[Tiling::kN / 2] = {};
     const auto b_scale = [&](int ring_index) { return b_scales[ring_index].scale.bits; };
     SliceScaling<1, decltype(b_scale)> scaling(b_scale, /*expects_modest_b=*/false);
-    add_slices<Bf16x6>(
-        total, ring, cursor, work.stages, 1, scaling, [&](const auto& at) -> auto& {
-          ptx::wait(planes_ready[at.index], at.parity);
-          return ring.acquire(at).split;
-        });
+    add_slices<Bf16x6>(total, ring, cursor, work.stages, 1, scaling, [&](const auto& at) -> auto& {
+      ptx::wait(planes_ready[at.index], at.parity);
+      return ring.acquire(at).split;
+    });
     exact_strip<Tiling::kN / 2>(a, b, work, warp).repair_below(total, scaling.doubt());
     reinterpret_cast<AccumulatorTile<Tiling>&>(ring.stages)
         .add_and_store(cluster, work, ring.beside, total, split_lane_row());

@@ -65,9 +65,8 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
           };
           SliceScaling<kSquares, decltype(b_scale)> scaling(b_scale, /*expects_modest_b=*/true);
           float total[Tiling::kN / 2] = {};
-          add_slices<Bf16x6>(
-              total, shared.ring, cursor, work.stages, schedule.cluster,
-              scaling, [&](const auto& at) -> auto& { return shared.ring.acquire(at); });
+          add_slices<Bf16x6>(total, shared.ring, cursor, work.stages, schedule.cluster, scaling,
+                             [&](const auto& at) -> auto& { return shared.ring.acquire(at); });
           if (schedule.redo.strips != nullptr && !is_set(schedule.redo.of_tile(work)[warp])) return;
           const auto strip = exact_strip<Tiling::kN / 2>(a, b, work, warp);
           strip.repair_below(total, scaling.doubt());

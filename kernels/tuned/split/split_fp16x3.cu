@@ -148,9 +148,8 @@ __global__ void __launch_bounds__(kSpecializedThreads, 1)
               {power_of_two(scale_of(scales.rows, work.origin.matrix, row, split_lane_row()).shift),
                power_of_two(scale_of(scales.rows, work.origin.matrix, row, split_lane_row() + 8).shift)}};
           float total[Tiling::kN / 2] = {};
-          add_slices<Fp16x3>(
-              total, shared.ring, cursor, work.stages, schedule.cluster,
-              scaling, [&](const auto& at) -> auto& { return shared.ring.acquire(at); });
+          add_slices<Fp16x3>(total, shared.ring, cursor, work.stages, schedule.cluster, scaling,
+                             [&](const auto& at) -> auto& { return shared.ring.acquire(at); });
           const auto strip = exact_strip<Tiling::kN / 2>(a, b, work, warp);
           const bool finished = finish(total, strip, scales, work.origin.matrix);
           if (work.origin.row < a.rows) redo.mark(work, warp, !finished);
