@@ -42,4 +42,6 @@ endif()
 macro(gemmsteps_compile_each_target_as_one_unit)
   set(CMAKE_UNITY_BUILD ${GEMMSTEPS_UNITY_BUILD})
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  # With fmt 8 this header cannot follow a file that has formatted a string.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include fmt/format.h>")
 endmacro()
