@@ -51,7 +51,9 @@ class OwnKernel(CourseTest):
         self.assertEqual((row["precision"], row["plan"], row["outcome"]), ("fp8", "own file", "verified"))
         wrong = edited((KERNELS / "fp8.cu").read_text(), ("a_scales != nullptr", "k < 0"))
         (row,) = self.check(self.write("unscaled.cu", wrong), options, code=1)
-        self.assertEqual(row["diagnosis"], "ignores_scales")
+        self.assertEqual(row["outcome"], "failed")
+        if EMULATED:  # a GPU's verdict has a cause only where the emulator is built too
+            self.assertEqual(row["diagnosis"], "ignores_scales")
 
     @unittest.skipUnless(EMULATED, "the step needs Hopper")
     def test_fp8_sums_that_are_never_promoted_fail(self):
