@@ -76,9 +76,7 @@ def gemm(
     if beta is None:
         beta = 0.0 if c is None else 1.0
     result: _Array
-    torch: Any = sys.modules.get("torch")
-    has_operators = hasattr(getattr(torch, "library", None), "register_fake")  # since PyTorch 2.4
-    if has_operators and torch.compiler.is_compiling() and isinstance(a, torch.Tensor):
+    if _is_being_traced(a):
         from ._operator import traced_gemm  # torch.compile follows an import statement, but not import_module
 
         result = traced_gemm(
@@ -90,6 +88,16 @@ def gemm(
             a, b, c, bias, alpha, beta, activation, out, step, precision, a_scales, b_scales, out_dtype
         )
     return result
+
+
+def _is_being_traced(array: object) -> bool:
+    # Not by way of sys.modules: torch.compile would walk through all of it, and fail if anything is imported meanwhile.
+    if not hasattr(type(array), "__torch_function__"):
+        return False
+    import torch
+
+    has_operators = hasattr(torch.library, "register_fake")  # since PyTorch 2.4
+    return bool(has_operators and torch.compiler.is_compiling() and isinstance(array, torch.Tensor))
 
 
 @lru_cache
