@@ -7,8 +7,6 @@ from itertools import count
 import gemmsteps
 import pytest
 
-torch = pytest.importorskip("torch", minversion="2.4")
-
 
 @pytest.fixture
 def imports_in_another_thread():
@@ -31,8 +29,9 @@ def imports_in_another_thread():
             del sys.modules[name]
 
 
-@pytest.mark.parametrize("wrap", [lambda tensor: tensor, torch.nn.Parameter], ids=["tensor", "parameter"])
-def test_gemm_is_one_operator_while_modules_are_imported(wrap, imports_in_another_thread):
+@pytest.mark.parametrize("is_parameter", [False, True])
+def test_gemm_is_one_operator_while_modules_are_imported(is_parameter, imports_in_another_thread):
+    torch = pytest.importorskip("torch", minversion="2.4")
     graphs = []
 
     def backend(graph, inputs):
@@ -40,7 +39,9 @@ def test_gemm_is_one_operator_while_modules_are_imported(wrap, imports_in_anothe
         return graph
 
     torch.compiler.reset()
-    a, b = wrap(torch.empty(4, 16, device="meta")), torch.empty(16, 8, device="meta")
+    a, b = torch.empty(4, 16, device="meta"), torch.empty(16, 8, device="meta")
+    if is_parameter:
+        a = torch.nn.Parameter(a)
     assert torch.compile(gemmsteps.gemm, fullgraph=True, backend=backend)(a, b).shape == (4, 8)
     (graph,) = graphs
     assert [str(node.target) for node in graph.graph.nodes if node.op == "call_function"] == ["gemmsteps.gemm"]
