@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from constants import constants, declarations
 from excerpts import difference, excerpt, span
 from figures import FIGURES, all_figures
-from results import ROOT, Entry, digits, duration, step_files, table
+from results import ROOT, SUITE_TITLES, Entry, digits, duration, step_files, table
 from runs import Run
 
 LESSONS = ROOT / "docs/lessons"
@@ -28,12 +28,7 @@ KINDS = """title navigation contents lines diff constants figure
 counters speed gain forecast trials device choices suites headlines"""
 FOUNDATIONS = ("first_program", "indexing", "hardware", "warps", "roofline", "reading_code", "floating_point")
 LADDER_SIZES = ("4096x4096x4096", "8192x1x8192")
-HEADLINE_SUITES = {
-    "deepbench": "DeepBench",
-    "models": "Model layers",
-    "ordinary": "Sizes from 256 to 8192, in multiples of 8",
-    "awkward": "Misaligned, deep, tall and small batched problems",
-}
+HEADLINE_SUITES = ("deepbench", "models", "ordinary", "awkward")
 UNRECORDED = "*Not recorded yet: run `scripts/record`, then `scripts/docs`.*"
 
 COUNTERS = {
@@ -309,8 +304,10 @@ class Page:
         entries = [entry for name in names if (entry := self.timed(name))]
         rows = [[f"`{e.step}`", f"{e.precision} {e.shape}", rate(e), f"{e.ratio:.2f}×"] for e in entries]
         means = [
-            f"- {title}: " + ", ".join(f"{s['vs_cublas']:.2f}× in {s['precision']}" for s in summaries) + "."
-            for name, title in HEADLINE_SUITES.items()
+            f"- {SUITE_TITLES[name]}: "
+            + ", ".join(f"{s['vs_cublas']:.2f}× in {s['precision']}" for s in summaries)
+            + "."
+            for name in HEADLINE_SUITES
             if (summaries := self.run.summaries_of(name))
         ]
         if means:

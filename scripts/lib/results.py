@@ -10,6 +10,14 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "bench/results"
+SUITE_TITLES = {
+    "models": "Model layers",
+    "awkward": "Misaligned, deep, tall and small batched problems",
+    "ordinary": "Sizes from 256 to 8192, in multiples of 8",
+    "random": "A random draw",
+    "deepbench": "DeepBench",
+    "deepbench_more": "DeepBench",
+}
 
 
 def step_files() -> dict[str, Path]:
